@@ -1,0 +1,3 @@
+//! Benchmarks of kernels and of whole tasks.
+
+pub mod kernels;

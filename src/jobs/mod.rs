@@ -1,0 +1,1 @@
+//! Runs a task over a whole file.

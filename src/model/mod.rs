@@ -1,0 +1,3 @@
+//! Models: their files, their tokenisers and the network that runs them.
+
+pub mod network;

@@ -1,0 +1,3 @@
+//! A Transformer on a device, and the decoder that search drives.
+
+pub mod transformer;

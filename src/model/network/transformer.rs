@@ -1,0 +1,126 @@
+//! The one Transformer: typed settings and handles to weights on a device.
+//!
+//! A model family is a loader that fills these structures. `plans` turns them into ops.
+
+use crate::compute::plan::{Activation, Linear, MatrixId, Norm, RelativeBias};
+
+/// Where a block's norm sits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NormPlace {
+    /// `x + block(norm(x))`. The stack then needs a final norm.
+    Before,
+    /// `norm(x + block(x))`.
+    After,
+}
+
+/// How a stack learns the order of its tokens.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Positions {
+    /// A bias on every layer's self-attention.
+    Relative(RelativeBias),
+    /// A learned or sinusoidal row added to each embedding. Row 0 is the first token's.
+    Absolute(MatrixId),
+}
+
+/// Attention of a stack to its own tokens.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct SelfAttention {
+    /// The block's norm.
+    pub norm: Norm,
+    /// The query, key and value projections, stacked in that order.
+    pub query_key_value: Linear,
+    /// Projects the heads back to the model's width.
+    pub output: Linear,
+}
+
+/// Attention of the decoder to one memory.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct CrossAttention {
+    /// The block's norm.
+    pub norm: Norm,
+    /// The query projection.
+    pub query: Linear,
+    /// The key and value projections, stacked. They run once a sentence.
+    pub key_value: Linear,
+    /// Projects the heads back to the model's width.
+    pub output: Linear,
+}
+
+/// The position-wise block.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct FeedForward {
+    /// The block's norm.
+    pub norm: Norm,
+    /// Widens. When gated, its rows alternate between the activated and the linear half.
+    pub up: Linear,
+    /// Narrows again.
+    pub down: Linear,
+}
+
+/// One layer of a stack.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Layer {
+    /// Runs first.
+    pub self_attention: SelfAttention,
+    /// One block for each memory, applied in turn. Empty in an encoder.
+    pub memories: Vec<CrossAttention>,
+    /// Runs last.
+    pub feed_forward: FeedForward,
+}
+
+/// An encoder, or a decoder without its output layer. It has at least one layer.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stack {
+    /// Numbers in a row of the residual stream.
+    pub width: usize,
+    /// Attention heads.
+    pub heads: usize,
+    /// Numbers in one head.
+    pub head_width: usize,
+    /// Multiplies attention's dot products.
+    pub attention_scale: f32,
+    /// The feed-forward block's inner width, after any gate.
+    pub hidden_width: usize,
+    /// The feed-forward block's activation.
+    pub activation: Activation,
+    /// Whether the feed-forward block is gated.
+    pub gated: bool,
+    /// Where each block's norm sits.
+    pub norm_place: NormPlace,
+    /// The token embeddings.
+    pub embedding: MatrixId,
+    /// Rows of `embedding`.
+    pub vocabulary: usize,
+    /// Multiplies the token embeddings.
+    pub embedding_scale: f32,
+    /// BERT's embeddings for the first and second text of a pair.
+    pub token_types: Option<MatrixId>,
+    /// The source of word order.
+    pub positions: Positions,
+    /// The most tokens that one sequence may have.
+    pub max_tokens: usize,
+    /// Applied to the summed embeddings.
+    pub embedding_norm: Option<Norm>,
+    /// The layers.
+    pub layers: Vec<Layer>,
+    /// Applied after the last layer. Any scale on the logits is folded into its gain.
+    pub final_norm: Option<Norm>,
+}
+
+/// A stack that predicts tokens.
+#[derive(Clone, Debug, PartialEq)]
+pub struct DecoderStack {
+    /// The layers.
+    pub stack: Stack,
+    /// Gives a logit for each of `stack.vocabulary` tokens.
+    pub logits: Linear,
+}
+
+/// A whole network.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Transformer {
+    /// One encoder for each memory of the decoder.
+    pub encoders: Vec<Stack>,
+    /// Absent in BERT and XLM-R.
+    pub decoder: Option<DecoderStack>,
+}

@@ -1,0 +1,71 @@
+//! Text with inline codes that must survive translation.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+/// What an inline code does to the text around it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CodeKind {
+    /// Starts a span that the next unmatched `Close` ends.
+    Open,
+    /// Ends a span.
+    Close,
+    /// Stands alone, like a placeholder, a line break or an image.
+    Standalone,
+}
+
+/// A stretch of [`Markup::text`] that is copied, never translated.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Code {
+    /// Its bytes in the text.
+    pub range: Range<usize>,
+    /// How it pairs with other codes.
+    pub kind: CodeKind,
+}
+
+/// A segment's text. A file's own inline tags stand in it verbatim and are listed in `codes`;
+/// everything else is unescaped, and is escaped again when written.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Markup {
+    /// The text and its codes.
+    pub text: String,
+    /// In order, without overlaps.
+    pub codes: Vec<Code>,
+}
+
+impl Markup {
+    /// Appends ordinary text.
+    pub fn push_text(&mut self, text: &str) {
+        self.text.push_str(text);
+    }
+
+    /// Appends a code.
+    pub fn push_code(&mut self, raw: &str, kind: CodeKind) {
+        let start = self.text.len();
+        self.text.push_str(raw);
+        self.codes.push(Code { range: start..self.text.len(), kind });
+    }
+
+    /// The stretches of the text in order: codes with their kind, and the text between with none.
+    pub fn parts(&self) -> impl Iterator<Item = (&str, Option<CodeKind>)> {
+        let tail = self.codes.last().map_or(0, |code| code.range.end);
+        let slice = |range: Range<usize>| self.text.get(range).unwrap_or_default();
+        let mut end = 0;
+        self.codes
+            .iter()
+            .flat_map(move |code| {
+                let before = std::mem::replace(&mut end, code.range.end)..code.range.start;
+                [(slice(before), None), (slice(code.range.clone()), Some(code.kind))]
+            })
+            .chain([(slice(tail..self.text.len()), None)])
+            .filter(|(text, _)| !text.is_empty())
+    }
+}
+
+impl<Text: Into<String>> From<Text> for Markup {
+    fn from(text: Text) -> Self {
+        Markup { text: text.into(), codes: Vec::new() }
+    }
+}

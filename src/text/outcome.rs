@@ -1,0 +1,52 @@
+//! What a task returns for one segment.
+
+use serde::{Deserialize, Serialize};
+
+use super::Markup;
+
+/// Why a segment needs a person.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum FlagKind {
+    /// The output reached its length limit.
+    Truncated,
+    /// A sentence was too long for the model and was handled in parts.
+    Chunked,
+    /// The output repeats itself where the source does not.
+    Repetition,
+    /// Part of the source seems to be missing from the output.
+    Omission,
+    /// Numbers differ from the source's.
+    Numbers,
+    /// A tag or placeholder is missing, or its place is a guess.
+    Markup,
+    /// The model has no token for some characters.
+    UnknownCharacters,
+    /// A glossary rule is not met.
+    Glossary,
+    /// Source and draft could not be split into matching sentences, so the draft was kept.
+    Unaligned,
+    /// The editor proposed a change that failed a check, so the draft was kept.
+    EditRejected,
+}
+
+/// A reason to look at a segment.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Flag {
+    /// The kind of trouble.
+    pub kind: FlagKind,
+    /// One sentence for the reviewer.
+    pub message: String,
+}
+
+/// A translated or post-edited segment.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Outcome {
+    /// The text to write. It equals the draft when nothing was edited.
+    pub target: Markup,
+    /// Reasons to look at it.
+    pub flags: Vec<Flag>,
+    /// The user's rules that changed it, as written in the rules file.
+    pub rules: Vec<String>,
+}

@@ -62,6 +62,12 @@ impl Markup {
             .chain([(slice(tail..self.text.len()), None)])
             .filter(|(text, _)| !text.is_empty())
     }
+
+    /// Whether replacing these bytes would change a code.
+    pub(crate) fn touches_code(&self, range: &Range<usize>) -> bool {
+        let next = self.codes.partition_point(|code| code.range.end <= range.start);
+        self.codes.get(next).is_some_and(|code| code.range.start < range.end)
+    }
 }
 
 impl<Text: Into<String>> From<Text> for Markup {

@@ -1,0 +1,72 @@
+//! Words, in scripts with and without spaces.
+
+use std::ops::Range;
+
+use unicode_segmentation::UnicodeSegmentation;
+
+/// Stands for characters that a model has no token for.
+pub(crate) const UNKNOWN: char = char::REPLACEMENT_CHARACTER;
+
+/// Whether the character's script is written without spaces between words.
+pub(crate) fn is_unspaced(character: char) -> bool {
+    matches!(character,
+        '\u{0E00}'..='\u{0FFF}' // Thai, Lao, Tibetan
+        | '\u{1000}'..='\u{109F}' // Myanmar
+        | '\u{1780}'..='\u{17FF}' // Khmer
+        | '\u{3000}'..='\u{30FF}' // CJK punctuation, kana
+        | '\u{3400}'..='\u{9FFF}' | '\u{F900}'..='\u{FAFF}' | '\u{20000}'..='\u{3FFFF}' // Han
+        | '\u{FF01}'..='\u{FF0F}' | '\u{FF1A}'..='\u{FF1F}' | '\u{FF61}'..='\u{FF9F}')
+}
+
+/// Whether the character joins its neighbours into one word.
+pub(crate) fn is_word_character(character: char) -> bool {
+    (character.is_alphanumeric()
+        || character == UNKNOWN
+        || unicode_normalization::char::is_combining_mark(character))
+        && !is_unspaced(character)
+}
+
+/// Whether `offset` lies between two characters of one word.
+pub(crate) fn is_inside_word(text: &str, offset: usize) -> bool {
+    text[..offset].ends_with(is_word_character) && text[offset..].starts_with(is_word_character)
+}
+
+/// Cuts all of `text` into words, runs of white space, and single other graphemes.
+pub(crate) fn tokens(text: &str) -> Vec<Range<usize>> {
+    #[derive(Clone, Copy, PartialEq)]
+    enum Class {
+        Word,
+        Space,
+        Other,
+    }
+    let mut tokens: Vec<Range<usize>> = Vec::new();
+    let mut previous = Class::Other;
+    for (start, grapheme) in text.grapheme_indices(true) {
+        let class = match grapheme.chars().next() {
+            Some(first) if is_word_character(first) => Class::Word,
+            Some(first) if first.is_whitespace() => Class::Space,
+            _ => Class::Other,
+        };
+        let end = start + grapheme.len();
+        match tokens.last_mut() {
+            Some(token) if class == previous && class != Class::Other => token.end = end,
+            _ => tokens.push(start..end),
+        }
+        previous = class;
+    }
+    tokens
+}
+
+/// Lower case with plain spaces, wherever that keeps the byte offsets.
+pub(crate) fn fold(text: &str) -> String {
+    let folded = |character: char| match character {
+        '\n' | '\r' | '\t' => ' ',
+        _ if character.is_ascii() => character.to_ascii_lowercase(),
+        _ => character
+            .to_lowercase()
+            .next()
+            .filter(|lower| lower.len_utf8() == character.len_utf8())
+            .unwrap_or(character),
+    };
+    text.chars().map(folded).collect()
+}

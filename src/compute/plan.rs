@@ -237,6 +237,19 @@ pub enum Op {
 }
 
 impl Op {
+    /// The kind of op, for profiles.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Op::Embed { .. } => "embed",
+            Op::Norm { .. } => "norm",
+            Op::Matmul(_) => "matmul",
+            Op::Attention(_) => "attention",
+            Op::AttentionMap(_) => "attention map",
+            Op::Softmax { .. } => "softmax",
+            Op::Predict(_) => "predict",
+        }
+    }
+
     /// The values that this op reads, its residual included.
     pub fn inputs(&self) -> impl Iterator<Item = Value> + use<> {
         let main = match *self {

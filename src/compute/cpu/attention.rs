@@ -1,0 +1,154 @@
+//! Attention over packed rows or a cache.
+
+use rayon::prelude::*;
+use rten_simd::ops::{BitOps, NumOps};
+use rten_simd::{Isa, SimdOp};
+use rten_vecmath::Softmax;
+
+use crate::compute::plan::{Attention, Segment};
+
+/// Queries that share one pass over a head's keys, which then stay in the first-level cache.
+const QUERIES_PER_TASK: usize = 16;
+
+/// Rows that hold a token's keys from `first_column` on, and its values after them.
+#[derive(Clone, Copy)]
+pub struct KeyRows<'a> {
+    pub values: &'a [f32],
+    pub width: usize,
+    pub first_column: usize,
+    /// Names the row of each key. Without it, keys are consecutive rows.
+    pub slots: Option<&'a [u32]>,
+}
+
+/// An attention op with its operands.
+pub struct Attend<'a> {
+    pub op: &'a Attention,
+    pub queries: &'a [f32],
+    pub query_width: usize,
+    pub keys: KeyRows<'a>,
+    pub bias: Option<&'a [f32]>,
+    pub output_width: usize,
+    /// Writes the mean probabilities instead of the weighted values.
+    pub map: bool,
+}
+
+/// Some queries of one segment.
+struct Task<'a> {
+    attend: &'a Attend<'a>,
+    segment: Segment,
+    first_query: usize,
+    output: &'a mut [f32],
+}
+
+impl Attend<'_> {
+    pub fn run(&self, segments: &[Segment], mut output: &mut [f32]) {
+        if self.map {
+            output.fill(0.0);
+        }
+        let mut tasks = Vec::with_capacity(segments.len());
+        for &segment in segments {
+            let rows;
+            (rows, output) = output.split_at_mut(segment.queries as usize * self.output_width);
+            let chunks = rows.chunks_mut(QUERIES_PER_TASK * self.output_width).enumerate();
+            tasks.extend(chunks.map(|(index, output)| Task {
+                attend: self,
+                segment,
+                first_query: index * QUERIES_PER_TASK,
+                output,
+            }));
+        }
+        tasks.into_par_iter().for_each(SimdOp::dispatch);
+    }
+}
+
+impl SimdOp for Task<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn eval<I: Isa>(self, isa: I) {
+        let Attend { op, queries, query_width, keys, bias, output_width, map } = *self.attend;
+        let Segment { first_query, queries: query_count, first_key, keys: key_count } =
+            self.segment;
+        let inner = op.heads * op.head_width;
+        let starts: Vec<usize> = (first_key..first_key + key_count)
+            .map(|key| keys.slots.map_or(key, |slots| slots[key as usize]))
+            .map(|row| row as usize * keys.width + keys.first_column)
+            .collect();
+        let first_position = key_count.saturating_sub(query_count) as usize + self.first_query;
+        let queries = &queries[(first_query as usize + self.first_query) * query_width..];
+        let mut scores = vec![0.0; starts.len()];
+        for head in 0..op.heads {
+            let column = head * op.head_width;
+            for (row, output) in self.output.chunks_exact_mut(output_width).enumerate() {
+                let position = first_position + row;
+                let visible = if op.causal { position + 1 } else { starts.len() };
+                let (starts, scores) = (&starts[..visible], &mut scores[..visible]);
+                let query = &queries[row * query_width + column..][..op.head_width];
+                dot_each(isa, query, &keys.values[column..], starts, scores);
+                scores.iter_mut().for_each(|score| *score *= op.scale);
+                if let Some((table, reach)) = bias.zip(op.bias.map(|bias| bias.reach)) {
+                    let table = &table[head * (2 * reach + 1)..][..=2 * reach];
+                    for (key, score) in scores.iter_mut().enumerate() {
+                        *score += table[(key + reach).saturating_sub(position).min(2 * reach)];
+                    }
+                }
+                let weights = Softmax::new_mut(scores).eval(isa);
+                if map {
+                    for (mean, weight) in output.iter_mut().zip(weights) {
+                        *mean += *weight / op.heads as f32;
+                    }
+                } else {
+                    let output = &mut output[column..][..op.head_width];
+                    weighted_sum(isa, weights, &keys.values[inner + column..], starts, output);
+                }
+            }
+        }
+    }
+}
+
+/// Vectors handled at once, to hide the latency of a multiply-add.
+const UNROLL: usize = 4;
+
+#[inline(always)]
+fn dot_each<I: Isa>(isa: I, query: &[f32], keys: &[f32], starts: &[usize], dots: &mut [f32]) {
+    let ops = isa.f32();
+    let step = UNROLL * ops.len();
+    let whole = query.len() / step * step;
+    for (dot, &start) in dots.iter_mut().zip(starts) {
+        let key = &keys[start..][..query.len()];
+        let mut sums = [ops.zero(); UNROLL];
+        for (query, key) in query.chunks_exact(step).zip(key.chunks_exact(step)) {
+            let (query, key) = (ops.load_many::<UNROLL>(query), ops.load_many::<UNROLL>(key));
+            for lane in 0..UNROLL {
+                sums[lane] = ops.mul_add(query[lane], key[lane], sums[lane]);
+            }
+        }
+        *dot = ops.sum(ops.add(ops.add(sums[0], sums[1]), ops.add(sums[2], sums[3])));
+        for (query, key) in query[whole..].iter().zip(&key[whole..]) {
+            *dot += query * key;
+        }
+    }
+}
+
+#[inline(always)]
+fn weighted_sum<I: Isa>(isa: I, weights: &[f32], rows: &[f32], starts: &[usize], sum: &mut [f32]) {
+    let ops = isa.f32();
+    let step = UNROLL * ops.len();
+    let whole = sum.len() / step * step;
+    for (index, sum) in sum.chunks_exact_mut(step).enumerate() {
+        let mut sums = [ops.zero(); UNROLL];
+        for (&weight, &start) in weights.iter().zip(starts) {
+            let values = ops.load_many::<UNROLL>(&rows[start + index * step..][..step]);
+            for lane in 0..UNROLL {
+                sums[lane] = ops.mul_add(ops.splat(weight), values[lane], sums[lane]);
+            }
+        }
+        for (vector, sum) in sums.into_iter().zip(sum.chunks_exact_mut(ops.len())) {
+            ops.store(vector, sum);
+        }
+    }
+    for (column, sum) in sum.iter_mut().enumerate().skip(whole) {
+        *sum =
+            weights.iter().zip(starts).map(|(weight, start)| weight * rows[start + column]).sum();
+    }
+}

@@ -1,0 +1,220 @@
+//! Matrix products on rten-gemm, cut into tiles whose epilogue runs while they are in cache.
+
+use rayon::prelude::*;
+use rten_gemm::{
+    GemmError, GemmExecutor, GemmInputA, GemmInputB, GemmOptions, PackedAMatrix, PackedBMatrix,
+    QuantParams,
+};
+use rten_tensor::NdTensorView;
+
+use super::quantize::quantize;
+use super::rows::{activate, add, vectorized};
+use crate::compute::plan::Activation;
+use crate::compute::{ComputeError, MatrixSource, Precision};
+
+/// rten-gemm starts threads of its own for more columns or rows than these.
+const TILE_COLUMNS: usize = 128;
+const TILE_ROWS: usize = 48;
+
+thread_local! {
+    static FLOAT: GemmExecutor<f32, f32, f32> = GemmExecutor::new();
+    static BYTE: GemmExecutor<u8, i8, i32> = GemmExecutor::new();
+}
+
+/// The weights of up to `TILE_COLUMNS` outputs.
+enum Panel {
+    Float(PackedBMatrix<f32>),
+    Byte { packed: PackedBMatrix<i8>, steps: Vec<f32> },
+}
+
+/// Up to `TILE_ROWS` rows of the input.
+enum Block<'a> {
+    Float(NdTensorView<'a, f32, 2>),
+    Byte { packed: PackedAMatrix<u8>, steps: Vec<f32> },
+}
+
+/// What happens to a product before it is written.
+#[derive(Clone, Copy, Default)]
+pub struct Epilogue<'a> {
+    pub bias: Option<&'a [f32]>,
+    pub activation: Activation,
+    pub gated: bool,
+    /// Adds to the output, which then holds the residual.
+    pub accumulate: bool,
+}
+
+pub struct ProductMatrix {
+    pub outputs: usize,
+    pub inputs: usize,
+    precision: Precision,
+    panels: Vec<Panel>,
+}
+
+impl ProductMatrix {
+    pub fn load(source: &dyn MatrixSource, precision: Precision) -> Result<Self, ComputeError> {
+        let (outputs, inputs) = (source.rows(), source.columns());
+        let panels = (0..outputs)
+            .into_par_iter()
+            .step_by(TILE_COLUMNS)
+            .map_init(Vec::new, |values, first| {
+                values.resize(TILE_COLUMNS.min(outputs - first) * inputs, 0.0);
+                source.read(first, values).map_err(ComputeError::Weights)?;
+                Ok(Panel::pack(values, inputs, precision))
+            })
+            .collect::<Result<_, ComputeError>>()?;
+        Ok(ProductMatrix { outputs, inputs, precision, panels })
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.outputs * self.inputs * if self.precision == Precision::Int8 { 1 } else { 4 }
+    }
+
+    pub fn multiply(
+        &self,
+        input: &[f32],
+        epilogue: Epilogue,
+        output: &mut [f32],
+    ) -> Result<(), ComputeError> {
+        let blocks = input
+            .par_chunks(TILE_ROWS * self.inputs)
+            .map(|rows| Block::pack(rows, self.inputs, self.precision))
+            .collect::<Result<Vec<_>, _>>()?;
+        let shrink = if epilogue.gated { 2 } else { 1 };
+        let mut strips = column_strips(output, self.outputs / shrink, TILE_COLUMNS / shrink);
+        let rows = input.len() / self.inputs;
+        strips.par_chunks_mut(rows).zip(&self.panels).enumerate().try_for_each(
+            |(index, (strip, panel))| {
+                let bias = epilogue.bias.map(|bias| &bias[index * TILE_COLUMNS..]);
+                strip.par_chunks_mut(TILE_ROWS).zip(&blocks).try_for_each_init(
+                    Scratch::default,
+                    |scratch, (tile, block)| {
+                        let product = scratch.multiply(block, panel)?;
+                        Epilogue { bias, ..epilogue }.apply(product, tile);
+                        Ok(())
+                    },
+                )
+            },
+        )
+    }
+}
+
+/// Cuts each row into pieces of `columns` numbers, and lists the pieces strip by strip.
+fn column_strips(matrix: &mut [f32], width: usize, columns: usize) -> Vec<&mut [f32]> {
+    let mut rows: Vec<_> = matrix.chunks_mut(width).map(|row| row.chunks_mut(columns)).collect();
+    let mut pieces = Vec::with_capacity(rows.len() * width.div_ceil(columns));
+    for _ in 0..width.div_ceil(columns) {
+        pieces.extend(rows.iter_mut().filter_map(Iterator::next));
+    }
+    pieces
+}
+
+impl Panel {
+    fn pack(values: &mut [f32], inputs: usize, precision: Precision) -> Self {
+        let shape = [values.len() / inputs, inputs];
+        if precision != Precision::Int8 {
+            let weights = NdTensorView::from_data(shape, &*values).transposed();
+            return Panel::Float(FLOAT.with(|gemm| gemm.prepack_b(weights)));
+        }
+        let (bytes, steps) = quantize_rows(values, inputs, 127, 0);
+        let signed: &[i8] = bytemuck::cast_slice(&bytes);
+        let weights = NdTensorView::from_data(shape, signed).transposed();
+        Panel::Byte { packed: BYTE.with(|gemm| gemm.prepack_b(weights)), steps }
+    }
+}
+
+impl<'a> Block<'a> {
+    fn pack(values: &'a [f32], inputs: usize, precision: Precision) -> Result<Self, GemmError> {
+        let shape = [values.len() / inputs, inputs];
+        if precision != Precision::Int8 {
+            return Ok(Block::Float(NdTensorView::from_data(shape, values)));
+        }
+        // Without VNNI, x86 sums pairs of products in 16 bits, which leaves 7 for this operand.
+        let limit = if BYTE.with(GemmExecutor::may_saturate) { 63 } else { 127 };
+        let (bytes, steps) = quantize_rows(&mut values.to_vec(), inputs, limit, limit + 1);
+        let zero_point = &[limit + 1; TILE_ROWS][..shape[0]];
+        let rows = NdTensorView::from_data(shape, bytes.as_slice());
+        let packed =
+            BYTE.with(|gemm| gemm.prepack_a_quantized(rows, QuantParams { zero_point }))?;
+        Ok(Block::Byte { packed, steps })
+    }
+}
+
+fn quantize_rows(values: &mut [f32], width: usize, limit: u8, offset: u8) -> (Vec<u8>, Vec<f32>) {
+    let mut bytes = vec![0; values.len()];
+    let rows = values.chunks_exact_mut(width).zip(bytes.chunks_exact_mut(width));
+    let steps = rows.map(|(row, bytes)| quantize(row, limit, offset, bytes)).collect();
+    (bytes, steps)
+}
+
+#[derive(Default)]
+struct Scratch(Vec<f32>);
+
+impl Scratch {
+    fn multiply(&mut self, block: &Block, panel: &Panel) -> Result<&mut [f32], GemmError> {
+        let product = &mut self.0;
+        match (block, panel) {
+            (Block::Float(rows), Panel::Float(packed)) => {
+                let (rows, packed) = (GemmInputA::Unpacked(*rows), GemmInputB::Packed(packed));
+                product.resize(rows.rows() * packed.cols(), 0.0);
+                FLOAT.with(|gemm| gemm.gemm(product, rows, packed, GemmOptions::default()))?;
+            }
+            (Block::Byte { packed: rows, steps: row_steps }, Panel::Byte { packed, steps }) => {
+                product.resize(row_steps.len() * steps.len(), 0.0);
+                let (rows, packed) = (GemmInputA::Packed(rows), GemmInputB::Packed(packed));
+                let sums = bytemuck::cast_slice_mut(product);
+                BYTE.with(|gemm| gemm.gemm(sums, rows, packed, GemmOptions::default()))?;
+                rescale(product, row_steps, steps);
+            }
+            _ => return Err(GemmError::PackedDataKernelMismatch),
+        }
+        Ok(product)
+    }
+}
+
+/// Turns integer sums, held in the bits of `product`, into the numbers that they stand for.
+fn rescale(product: &mut [f32], row_steps: &[f32], column_steps: &[f32]) {
+    vectorized(
+        #[inline(always)]
+        || {
+            for (row, row_step) in product.chunks_exact_mut(column_steps.len()).zip(row_steps) {
+                for (sum, column_step) in row.iter_mut().zip(column_steps) {
+                    *sum = sum.to_bits() as i32 as f32 * row_step * column_step;
+                }
+            }
+        },
+    );
+}
+
+impl Epilogue<'_> {
+    fn apply(self, product: &mut [f32], tile: &mut [&mut [f32]]) {
+        let width = product.len() / tile.len();
+        vectorized(
+            #[inline(always)]
+            || {
+                let mut gates = [0.0; TILE_COLUMNS / 2];
+                for (mut row, output) in product.chunks_exact_mut(width).zip(tile) {
+                    if let Some(bias) = self.bias {
+                        add(row, bias);
+                    }
+                    if self.gated {
+                        let (pairs, _) = row.as_chunks::<2>();
+                        let gates = &mut gates[..pairs.len()];
+                        gates.iter_mut().zip(pairs).for_each(|(gate, pair)| *gate = pair[0]);
+                        activate(self.activation, gates);
+                        gates.iter_mut().zip(pairs).for_each(|(gate, pair)| *gate *= pair[1]);
+                        row = gates;
+                    } else {
+                        activate(self.activation, row);
+                    }
+                    if self.accumulate { add(output, row) } else { output.copy_from_slice(row) }
+                }
+            },
+        );
+    }
+}
+
+impl From<GemmError> for ComputeError {
+    fn from(error: GemmError) -> Self {
+        ComputeError::Unsupported(format!("a matrix product failed: {error}"))
+    }
+}

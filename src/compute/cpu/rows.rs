@@ -1,0 +1,85 @@
+//! Ops that treat each row by itself.
+
+use rayon::prelude::*;
+use rten_simd::{Isa, SimdOp, SimdUnaryOp};
+use rten_vecmath::{ApproxGelu, Gelu, LogSoftmax, Silu, Softmax, Sum, SumSquareSub};
+
+use super::weights::Weights;
+use crate::compute::plan::{Activation, Norm, NormKind};
+
+/// Fewer rows than this are not worth another thread.
+pub const ROWS_PER_TASK: usize = 16;
+
+/// Compiles the loops in `work` for the widest vectors that this processor has.
+/// The closure must be `#[inline(always)]` for that to reach it.
+pub fn vectorized<Output>(work: impl FnOnce() -> Output) -> Output {
+    struct Work<Function>(Function);
+    impl<Output, Function: FnOnce() -> Output> SimdOp for Work<Function> {
+        type Output = Output;
+
+        #[inline(always)]
+        fn eval<I: Isa>(self, _: I) -> Output {
+            self.0()
+        }
+    }
+    Work(work).dispatch()
+}
+
+pub fn normalize(
+    input: &[f32],
+    norm: &Norm,
+    weights: &Weights,
+    gather: Option<&[u32]>,
+    output: &mut [f32],
+) {
+    let gain = weights.vector(norm.gain);
+    let bias = norm.bias.map(|bias| weights.vector(bias));
+    let width = gain.len();
+    let rows = output.par_chunks_exact_mut(width).enumerate().with_min_len(ROWS_PER_TASK);
+    rows.for_each(|(row, output)| {
+        let row = gather.map_or(row, |gather| gather[row] as usize);
+        let input = &input[row * width..][..width];
+        let mean = match norm.kind {
+            NormKind::Rms => 0.0,
+            NormKind::Layer => Sum::new(input).dispatch() / width as f32,
+        };
+        let variance = SumSquareSub::new(input, mean).dispatch() / width as f32;
+        let scale = (variance + norm.epsilon).sqrt().recip();
+        for ((output, value), gain) in output.iter_mut().zip(input).zip(gain) {
+            *output = (value - mean) * scale * gain;
+        }
+        if let Some(bias) = bias {
+            add(output, bias);
+        }
+    });
+}
+
+pub fn softmax(input: &[f32], width: usize, log: bool, output: &mut [f32]) {
+    output.par_chunks_exact_mut(width).zip(input.par_chunks_exact(width)).for_each(
+        |(row, input)| {
+            row.copy_from_slice(input);
+            if log {
+                LogSoftmax::new_mut(row).dispatch();
+            } else {
+                Softmax::new_mut(row).dispatch();
+            }
+        },
+    );
+}
+
+#[inline(always)]
+pub fn activate(activation: Activation, values: &mut [f32]) {
+    match activation {
+        Activation::Identity => {}
+        // Not `max`, which would turn NaN into a harmless-looking zero.
+        Activation::Relu => values.iter_mut().for_each(|x| *x = if *x < 0.0 { 0.0 } else { *x }),
+        Activation::Gelu => Gelu {}.map_mut(values),
+        Activation::GeluTanh => ApproxGelu {}.map_mut(values),
+        Activation::Silu => Silu {}.map_mut(values),
+    }
+}
+
+#[inline(always)]
+pub fn add(sums: &mut [f32], values: &[f32]) {
+    sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
+}

@@ -3,6 +3,8 @@
 mod apply;
 mod bench_kernels;
 mod devices;
+#[allow(dead_code)]
+mod files;
 mod models;
 mod score;
 

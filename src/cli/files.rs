@@ -1,0 +1,124 @@
+//! The arguments that name a job's input and output.
+
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use postedit::formats::{Document, Format, Options, Output};
+use postedit::jobs::{Job, Mode};
+
+/// How to read a file.
+#[derive(clap::Args)]
+pub struct ReadArgs {
+    /// Source language, such as en [default: the file's]
+    #[arg(long, value_name = "LANG")]
+    from: Option<String>,
+    /// Target language, such as de [default: the file's]
+    #[arg(long, value_name = "LANG")]
+    to: Option<String>,
+    /// text, xliff, tmx, po, srt, vtt, tsv, csv or jsonl [default: by the file's extension]
+    #[arg(long, help_heading = "Files")]
+    format: Option<Format>,
+    /// Encoding of a file that is not UTF-8 and does not declare one, such as windows-1252
+    #[arg(long, value_name = "NAME", help_heading = "Files")]
+    encoding: Option<String>,
+    /// Column or JSON field of the sources: a name, or a number from 1
+    #[arg(long, visible_alias = "source-field", value_name = "NAME", help_heading = "Files")]
+    source_column: Option<String>,
+    /// Column or JSON field of the translations; added if missing
+    #[arg(long, visible_alias = "target-field", value_name = "NAME", help_heading = "Files")]
+    target_column: Option<String>,
+    /// Line of a table's header, or 0 if it has none [default: found by the columns' names]
+    #[arg(long, value_name = "N", help_heading = "Files")]
+    header_line: Option<usize>,
+}
+
+impl ReadArgs {
+    pub fn options(&self) -> Options {
+        Options {
+            format: self.format,
+            encoding: self.encoding.clone(),
+            from: self.from.clone(),
+            to: self.to.clone(),
+            source_column: self.source_column.clone(),
+            target_column: self.target_column.clone(),
+            header_line: self.header_line,
+        }
+    }
+}
+
+/// The files of `translate`.
+#[derive(clap::Args)]
+pub struct TranslateFiles {
+    /// File to translate [default: standard input]
+    pub file: Option<PathBuf>,
+    /// File to write; an interrupted job then resumes when run again [default: standard output]
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    #[command(flatten)]
+    pub read: ReadArgs,
+    /// Also replace existing translations, unless they are locked or approved
+    #[arg(long, help_heading = "Files")]
+    overwrite: bool,
+}
+
+impl TranslateFiles {
+    /// Opens and checks the input.
+    pub fn open(&self) -> Result<Job> {
+        let document = Document::open(self.file.as_deref(), &self.read.options())?;
+        job(document, if self.overwrite { Mode::Overwrite } else { Mode::Translate })
+    }
+
+    pub fn output(&self) -> Result<Output> {
+        output(self.output.as_deref())
+    }
+}
+
+/// The files of `edit`.
+#[derive(clap::Args)]
+pub struct EditFiles {
+    /// File that holds both sources and drafts: XLIFF, TMX, PO, TSV, CSV or JSON Lines
+    #[arg(required_unless_present_any = ["src", "mt"], conflicts_with_all = ["src", "mt"])]
+    pub file: Option<PathBuf>,
+    /// File of sources, such as plain text or subtitles
+    #[arg(long, value_name = "FILE", requires = "mt")]
+    pub src: Option<PathBuf>,
+    /// File of their machine translations, in the same order
+    #[arg(long, value_name = "FILE", requires = "src")]
+    pub mt: Option<PathBuf>,
+    /// File to write; an interrupted job then resumes when run again [default: standard output]
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    #[command(flatten)]
+    pub read: ReadArgs,
+}
+
+impl EditFiles {
+    /// Opens and checks the input.
+    pub fn open(&self) -> Result<Job> {
+        let options = self.read.options();
+        let Some(sources) = &self.src else {
+            return job(Document::open(self.file.as_deref(), &options)?, Mode::Edit);
+        };
+        let drafts = self.mt.as_ref().context("--src needs --mt")?;
+        let output = self.output.as_ref().and_then(|path| path.canonicalize().ok());
+        ensure!(
+            output.is_none() || output != sources.canonicalize().ok(),
+            "-o names the --src file, whose text would be lost"
+        );
+        job(Document::open_pair(sources, drafts, &options)?, Mode::Edit)
+    }
+
+    pub fn output(&self) -> Result<Output> {
+        output(self.output.as_deref())
+    }
+}
+
+fn job(document: Document, mode: Mode) -> Result<Job> {
+    Ok(Job::new(document, mode)?.with_progress(std::io::stderr().is_terminal()))
+}
+
+/// The file that `-o` names, or standard output.
+pub fn output(path: Option<&Path>) -> Result<Output> {
+    Ok(path.map_or_else(|| Ok(Output::stdout()), Output::create)?)
+}

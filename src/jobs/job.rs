@@ -1,0 +1,290 @@
+//! Streams a document through a task, a window at a time.
+
+use std::collections::HashMap;
+use std::mem::take;
+
+use indicatif::ProgressBar;
+
+use super::journal::{self, Journal, Key, Place};
+use super::{BoxError, Error, Record, Segment, SegmentError, Summary, Task, progress};
+use crate::formats::{self, Block, Document, Languages, Mark, Output, Unit, Writer};
+use crate::text::Outcome;
+
+/// A window also ends once its blocks take this much memory for each segment wanted.
+const BYTES_PER_SEGMENT: usize = 4 << 10;
+const MIN_WINDOW_BYTES: usize = 1 << 20;
+const MAX_WINDOW_BYTES: usize = 128 << 20;
+
+/// Which units a job works on. Blank and locked ones are always left alone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// Those without a translation.
+    Translate,
+    /// All, replacing their translations.
+    Overwrite,
+    /// Those with a translation, which is the draft.
+    Edit,
+}
+
+impl Mode {
+    fn segment(self, unit: &Unit) -> Option<Segment> {
+        let draft = match (self, unit.draft()) {
+            _ if !unit.is_open() => return None,
+            (Mode::Translate, None) | (Mode::Overwrite, _) => None,
+            (Mode::Edit, Some(draft)) => Some(draft.clone()),
+            (Mode::Translate, Some(_)) | (Mode::Edit, None) => return None,
+        };
+        Some(Segment { source: unit.source.clone(), draft })
+    }
+}
+
+/// A document and what to do with it.
+pub struct Job {
+    document: Document,
+    mode: Mode,
+    shows_progress: bool,
+}
+
+impl Job {
+    /// Fails if a document of one language is to be edited.
+    pub fn new(document: Document, mode: Mode) -> Result<Self, Error> {
+        if mode == Mode::Edit && !document.is_bilingual() {
+            let message = "it holds one language, and editing needs two; \
+                           give the sources with --src and the drafts with --mt";
+            return Err(formats::Error::about(document.name(), message).into());
+        }
+        Ok(Self { document, mode, shows_progress: false })
+    }
+
+    /// Shows a bar with the time left, if standard error is a terminal.
+    #[must_use]
+    pub fn with_progress(mut self, shows_progress: bool) -> Self {
+        self.shows_progress = shows_progress;
+        self
+    }
+
+    /// The input.
+    pub fn document(&self) -> &Document {
+        &self.document
+    }
+
+    /// The languages that the user gave, or else the file's.
+    pub fn languages(&self) -> &Languages {
+        self.document.languages()
+    }
+
+    /// How many segments it will work on; none for plain text from a pipe.
+    pub fn total(&self) -> Option<usize> {
+        self.document.counts().map(|counts| match self.mode {
+            Mode::Translate => counts.open - counts.drafts,
+            Mode::Overwrite => counts.open,
+            Mode::Edit => counts.drafts,
+        })
+    }
+
+    /// Runs `task`, writes the document to `output` if there is one, and shows `observer` each
+    /// segment in the file's order. If `output` is a file and an earlier run to it was
+    /// interrupted, that run's finished windows are not computed again.
+    pub fn run(
+        mut self,
+        task: &mut dyn Task,
+        output: Option<Output>,
+        observer: &mut dyn FnMut(&Record) -> Result<(), BoxError>,
+    ) -> Result<Summary, Error> {
+        let blocks = self.document.blocks()?;
+        let journal = Journal::open(output.as_ref().and_then(Output::path), task.fingerprint());
+        let is_typed = self.document.is_terminal();
+        let mut run = Run {
+            file: self.document.name().to_owned(),
+            writer: output
+                .map(|output| self.document.writer(output, Mark::Machine, self.mode != Mode::Edit))
+                .transpose()?,
+            journal: journal.map_err(journal_error)?,
+            bar: match self.shows_progress && !is_typed {
+                true => progress::bar(self.total()),
+                false => ProgressBar::hidden(),
+            },
+            mode: self.mode,
+            window_size: if is_typed { 1 } else { task.window().max(1) },
+            summary: Summary::default(),
+            task,
+            observer,
+        };
+        let result = run.all(blocks);
+        run.journal.close(result.is_ok());
+        result
+    }
+}
+
+/// Blocks that wait for one call of the task.
+#[derive(Default)]
+struct Window {
+    blocks: Vec<Block>,
+    bytes: usize,
+    /// One for each unit of the blocks.
+    origins: Vec<Origin>,
+    /// The distinct segments that no earlier window had, with their keys and lines.
+    segments: Vec<Segment>,
+    keys: Vec<Key>,
+    lines: Vec<usize>,
+    positions: HashMap<Key, usize>,
+}
+
+/// Where a unit's outcome comes from.
+#[derive(Clone, Copy)]
+enum Origin {
+    Skipped,
+    Window(usize),
+    Journal(Place),
+}
+
+struct Run<'a> {
+    task: &'a mut dyn Task,
+    observer: &'a mut dyn FnMut(&Record) -> Result<(), BoxError>,
+    file: String,
+    mode: Mode,
+    window_size: usize,
+    writer: Option<Writer>,
+    journal: Journal,
+    bar: ProgressBar,
+    summary: Summary,
+}
+
+impl Run<'_> {
+    fn all(
+        &mut self,
+        blocks: impl Iterator<Item = Result<Block, formats::Error>>,
+    ) -> Result<Summary, Error> {
+        let max_bytes = self.window_size.saturating_mul(BYTES_PER_SEGMENT);
+        let max_bytes = max_bytes.clamp(MIN_WINDOW_BYTES, MAX_WINDOW_BYTES);
+        let mut window = Window::default();
+        for block in blocks {
+            self.add(&mut window, block?);
+            // With a window of one, a blank or repeated line is also answered at once.
+            let is_full = window.segments.len() >= self.window_size || self.window_size == 1;
+            if is_full || window.bytes >= max_bytes {
+                self.finish(take(&mut window))?;
+            }
+        }
+        self.finish(window)?;
+        if let Some(writer) = self.writer.take() {
+            self.summary.widened_for = writer.finish()?.widened_for;
+        }
+        Ok(self.summary)
+    }
+
+    fn add(&mut self, window: &mut Window, block: Block) {
+        for unit in &block.units {
+            let Some(segment) = self.mode.segment(unit) else {
+                window.origins.push(Origin::Skipped);
+                continue;
+            };
+            let key = journal::key(&segment);
+            let earlier = window.positions.get(&key).copied().map(Origin::Window);
+            if let Some(origin) = earlier.or_else(|| self.journal.find(&key).map(Origin::Journal)) {
+                self.summary.repeated += 1;
+                window.origins.push(origin);
+                continue;
+            }
+            window.origins.push(Origin::Window(window.segments.len()));
+            window.positions.insert(key, window.segments.len());
+            window.segments.push(segment);
+            window.keys.push(key);
+            window.lines.push(unit.line);
+        }
+        window.bytes += block.size();
+        window.blocks.push(block);
+    }
+
+    fn finish(&mut self, window: Window) -> Result<(), Error> {
+        let resumed = self.summary.resumed;
+        let outcomes = self.outcomes(&window)?;
+        // The output and the observer may share the bar's terminal.
+        self.bar.clone().suspend(|| self.deliver(window, &outcomes))?;
+        self.bar.set_position(self.summary.segments as u64);
+        if self.summary.resumed > resumed {
+            self.bar.reset_eta();
+        }
+        Ok(())
+    }
+
+    fn outcomes(&mut self, window: &Window) -> Result<Vec<Outcome>, Error> {
+        let count = window.segments.len();
+        if count == 0 {
+            return Ok(Vec::new());
+        }
+        if let Some(outcomes) = self.journal.replay(&window.keys).map_err(journal_error)? {
+            self.summary.resumed += count;
+            return Ok(outcomes);
+        }
+        let outcomes = self.task.run(&window.segments, &mut |done| self.bar.inc(done as u64));
+        let outcomes = outcomes.map_err(|error| self.locate(error, &window.lines))?;
+        if outcomes.len() != count {
+            let message = format!("the task gave {} outcomes for {count} segments", outcomes.len());
+            return Err(Error::Task(message.into()));
+        }
+        self.journal.append(&window.keys, &outcomes).map_err(journal_error)?;
+        Ok(outcomes)
+    }
+
+    fn locate(&self, error: BoxError, lines: &[usize]) -> Error {
+        match error.downcast::<SegmentError>() {
+            Ok(error) => match lines.get(error.index) {
+                Some(&line) => {
+                    Error::Segment { file: self.file.clone(), line, source: error.source }
+                }
+                None => Error::Task(error),
+            },
+            Err(error) => Error::Task(error),
+        }
+    }
+
+    fn deliver(&mut self, window: Window, outcomes: &[Outcome]) -> Result<(), Error> {
+        let mut origins = window.origins.into_iter();
+        for block in window.blocks {
+            for (unit, origin) in (0..block.units.len()).zip(&mut origins) {
+                match origin {
+                    Origin::Skipped => self.summary.skipped += 1,
+                    Origin::Window(at) => self.record(&block, unit, outcomes[at].clone())?,
+                    Origin::Journal(place) => {
+                        let outcome = self.journal.read(place).map_err(journal_error)?;
+                        self.record(&block, unit, outcome)?;
+                    }
+                }
+            }
+            self.writer.as_mut().map_or(Ok(()), |writer| writer.write(&block))?;
+        }
+        Ok(self.writer.as_mut().map_or(Ok(()), Writer::flush)?)
+    }
+
+    fn record(
+        &mut self,
+        block: &Block,
+        position: usize,
+        mut outcome: Outcome,
+    ) -> Result<(), Error> {
+        if let Some(writer) = &mut self.writer {
+            outcome.flags.extend(writer.set(block, position, &mut outcome.target));
+        }
+        let unit = &block.units[position];
+        let summary = &mut self.summary;
+        let index = summary.segments + summary.skipped;
+        let is_kept = unit.target.as_ref().is_some_and(|old| old.text == outcome.target.text);
+        summary.segments += 1;
+        summary.changed += usize::from(!is_kept);
+        summary.flagged += usize::from(!outcome.flags.is_empty());
+        let record = Record {
+            index,
+            id: unit.id.clone(),
+            line: unit.line,
+            source: unit.source.clone(),
+            draft: unit.target.clone().filter(|_| self.mode == Mode::Edit),
+            outcome,
+        };
+        (self.observer)(&record).map_err(Error::Observer)
+    }
+}
+
+fn journal_error(source: std::io::Error) -> formats::Error {
+    formats::Error::writing("the job's journal")(source)
+}

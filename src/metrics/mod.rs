@@ -1,1 +1,28 @@
-//! BLEU, chrF and TER.
+//! BLEU, chrF and TER, with sacreBLEU's results.
+//!
+//! A [`Metric`] turns each segment into counts that add up, and turns any sum of counts into a
+//! score. Text is read once, so resampling is cheap.
+//!
+//! ```
+//! use postedit::metrics::{Statistics, Ter};
+//!
+//! let references = [["save the file first"]];
+//! let statistics = Statistics::collect(&Ter::default(), &["first save the file"], &references)?;
+//! assert_eq!(statistics.score(), 25.0); // one shift in four words
+//! # Ok::<(), postedit::metrics::Error>(())
+//! ```
+
+mod bleu;
+mod bootstrap;
+mod chrf;
+mod ngrams;
+mod statistics;
+mod ter;
+mod tokenize;
+
+pub use bleu::{Bleu, BleuDetails, Smoothing};
+pub use bootstrap::{Bootstrap, Comparison, Interval};
+pub use chrf::Chrf;
+pub use statistics::{Error, Metric, Statistics};
+pub use ter::{Alignment, Step, Ter};
+pub use tokenize::Tokenizer;

@@ -1,0 +1,5 @@
+//! Scoring, the review page and applying decisions, as users meet them.
+
+mod sacrebleu;
+mod score;
+mod support;

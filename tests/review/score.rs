@@ -1,0 +1,72 @@
+//! The `score` command.
+
+use crate::support::{Folder, assert_close};
+
+const OUTPUT: &str = "Die Pumpe steht seit Montag still.\n\nBitte das Ventil langsam öffnen.\n";
+const HUMAN: &str = "Seit Montag steht die Pumpe still.\n\nBitte das Ventil vorsichtig öffnen.\n";
+
+#[test]
+fn json_has_three_signed_scores() {
+    let folder = Folder::with(&[("hyp", OUTPUT), ("ref", HUMAN)]);
+    let scores = folder.json("score --hyp hyp --ref ref --json");
+    // From sacreBLEU 2.6.0.
+    for (metric, score, settings) in [
+        ("bleu", 21.7064275, "case:mixed|eff:no|tok:13a|smooth:exp"),
+        ("chrf", 65.9520954, "case:mixed|eff:yes|nc:6|nw:0|space:no"),
+        ("ter", 27.2727273, "case:lc|tok:tercom|norm:no|punct:yes|asian:no"),
+    ] {
+        assert_close(&scores[metric]["score"], score, metric);
+        let signature =
+            format!("nrefs:1|{settings}|version:postedit-{}", env!("CARGO_PKG_VERSION"));
+        assert_eq!(scores[metric]["signature"], signature);
+    }
+}
+
+#[test]
+fn a_file_saved_on_windows_scores_the_same() {
+    let windows = format!("\u{feff}{}", OUTPUT.trim_end().replace('\n', "\r\n"));
+    let folder = Folder::with(&[("hyp", OUTPUT), ("windows", &windows), ("ref", HUMAN)]);
+    let score =
+        |file| folder.json(&format!("score --hyp {file} --ref ref --chrf-whitespace --json"));
+    assert_eq!(score("windows"), score("hyp"));
+}
+
+#[test]
+fn segment_scores_line_up_with_the_input() {
+    let folder = Folder::with(&[("hyp", "a b c d\n\nx\n"), ("ref", "a b c e\n\ny\n")]);
+    let (table, summary) = folder.succeed("score --hyp hyp --ref ref -m ter --sentence-level");
+    assert_eq!(table, "25.0000\n0.0000\n100.0000\n");
+    assert!(summary.contains("40.00"), "{summary}");
+}
+
+#[test]
+fn a_baseline_is_compared_segment_by_segment() {
+    let folder = Folder::with(&[("hyp", HUMAN), ("draft", OUTPUT), ("ref", HUMAN)]);
+    let scores = folder.json("score --hyp hyp --ref ref --baseline draft --seed 3 --json");
+    for metric in ["bleu", "chrf", "ter"] {
+        let baseline = &scores[metric]["baseline"];
+        assert_eq!((&baseline["improved"], &baseline["harmed"]), (&2.into(), &0.into()));
+        assert!(scores[metric]["signature"].as_str().unwrap().contains("|bs:1000|seed:3|"));
+    }
+}
+
+#[test]
+fn settings_that_make_a_score_meaningless_get_a_warning() {
+    let folder =
+        Folder::with(&[("a", "请打开文件\n"), ("b", "请关闭文件\n"), ("c", "Save file\n")]);
+    let warnings = |arguments: &str| folder.succeed(&format!("score {arguments}")).1;
+    assert!(warnings("--hyp a --ref b -m ter --ter-asian-support").contains("--ter-normalized"));
+    assert!(warnings("--hyp a --ref b").contains("--tokenize zh"));
+    assert!(warnings("--hyp c --ref c").contains("chrF"));
+    assert_eq!(warnings("--hyp a --ref b --tokenize zh --ter-asian-support --ter-normalized"), "");
+}
+
+#[test]
+fn bad_input_is_named() {
+    let folder = Folder::with(&[("three", OUTPUT), ("one", "Ja.\n"), ("none", "")]);
+    folder.refuse("score --hyp three --ref one", &["three has 3", "one has 1"]);
+    folder.refuse("score --hyp one --ref one --baseline three", &["three has 3"]);
+    folder.refuse("score --hyp none --ref none", &["none has nothing"]);
+    folder.refuse("score --hyp one --ref absent", &["absent"]);
+    folder.refuse("score --hyp one --ref one --smooth-value 2", &["--smooth-method"]);
+}

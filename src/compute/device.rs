@@ -1,5 +1,8 @@
 //! Choosing a device and opening its executor.
 
+use std::str::FromStr;
+
+use super::cpu::CpuExecutor;
 use super::{ComputeError, Executor, Precision};
 
 /// Which device to run on.
@@ -16,10 +19,31 @@ pub enum DeviceChoice {
     Index(usize),
 }
 
+impl FromStr for DeviceChoice {
+    type Err = ComputeError;
+
+    fn from_str(text: &str) -> Result<Self, ComputeError> {
+        match text.to_ascii_lowercase().as_str() {
+            "auto" => Ok(DeviceChoice::Auto),
+            "gpu" => Ok(DeviceChoice::Gpu),
+            "cpu" => Ok(DeviceChoice::Cpu),
+            number => number.parse().map(DeviceChoice::Index).map_err(|_| {
+                let expected = "expected auto, gpu, cpu or a number from `postedit devices`";
+                ComputeError::NoDevice(expected.into())
+            }),
+        }
+    }
+}
+
 /// Opens an executor. Without a `precision`, it uses the device's default.
 pub fn open(
     choice: DeviceChoice,
     precision: Option<Precision>,
 ) -> Result<Box<dyn Executor>, ComputeError> {
-    Err(ComputeError::NoDevice(format!("no {choice:?} device for {precision:?}")))
+    match choice {
+        DeviceChoice::Auto | DeviceChoice::Cpu => {
+            Ok(Box::new(CpuExecutor::new(precision.unwrap_or(Precision::Int8))))
+        }
+        _ => Err(ComputeError::NoDevice("no GPU was found".into())),
+    }
 }

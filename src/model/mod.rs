@@ -1,3 +1,21 @@
 //! Models: their files, their tokenisers and the network that runs them.
 
+pub mod catalogue;
+mod direction;
+pub mod editor;
+mod error;
+mod families;
+mod generation;
+pub mod language;
+mod load;
 pub mod network;
+mod settings;
+pub mod store;
+mod tokenizer;
+mod weights;
+
+pub use direction::Direction;
+pub use error::ModelError;
+pub use generation::{EarlyStopping, GenerationConfig};
+pub use load::{LoadOptions, Model};
+pub use tokenizer::{EncoderInput, Side, Tokenizer};

@@ -1,0 +1,126 @@
+//! Loading a model: the device, the tokeniser and the weights start at once.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::thread::{self, ScopedJoinHandle};
+
+use super::direction::{Direction, Languages};
+use super::error::{ModelError, Result};
+use super::families::Family;
+use super::generation::GenerationConfig;
+use super::network::transformer::{Positions, Transformer};
+use super::settings::Settings;
+use super::store::Files;
+use super::tokenizer::{self, Tokenizer};
+use super::weights::{Adapter, Checkpoint, Weights};
+use crate::compute::{self, DeviceChoice, Executor, Precision};
+
+/// The length of the sequences that T5 and its relatives were trained on.
+const RELATIVE_TRAINED_TOKENS: usize = 512;
+
+/// Where a model runs and how its files are found.
+#[derive(Clone, Debug, Default)]
+pub struct LoadOptions {
+    /// The device to run on.
+    pub device: DeviceChoice,
+    /// How weights are stored. Without it, the device's default.
+    pub precision: Option<Precision>,
+    /// Never use the network. Setting `HF_HUB_OFFLINE=1` does the same.
+    pub offline: bool,
+    /// Show downloads on standard error.
+    pub progress: bool,
+}
+
+/// A network on a device, with all that is needed to feed it text.
+pub struct Model {
+    /// The hub id, folder or built-in name.
+    pub name: String,
+    /// Holds the weights and runs plans.
+    pub executor: Box<dyn Executor>,
+    /// The network's shape and the handles of its weights.
+    pub transformer: Transformer,
+    /// Turns text into tokens and back.
+    pub tokenizer: Arc<Tokenizer>,
+    /// The model's own decoding settings.
+    pub generation: GenerationConfig,
+    /// The source length past which text should be split, special tokens included.
+    pub trained_tokens: usize,
+    /// Doubts about the model's files, to show to the user.
+    pub warnings: Vec<String>,
+    pub(super) languages: Languages,
+}
+
+impl Model {
+    /// Loads a Transformers checkpoint or a PEFT LoRA adapter, from a folder or by its hub id.
+    pub fn load(id_or_folder: &str, options: &LoadOptions) -> Result<Model> {
+        Self::from_files(&Files::find(id_or_folder, options)?, options)
+    }
+
+    pub(super) fn from_files(files: &Files, options: &LoadOptions) -> Result<Model> {
+        let folder = files.base.as_path();
+        let config = Settings::read(&folder.join("config.json"))?;
+        let family = Family::of(&config)?;
+        thread::scope(|scope| {
+            let device = scope.spawn(|| compute::open(options.device, options.precision));
+            let text = scope.spawn(|| read_text_side(folder, &config));
+            let generation = match family.vocabularies(&config)? {
+                [_, target] if family.has_decoder() => {
+                    GenerationConfig::read(folder, &config, target)?
+                }
+                _ => GenerationConfig::default(),
+            };
+            let checkpoint = Checkpoint::in_folder(folder)?;
+            let adapter = files.adapter.as_ref().map(Adapter::open).transpose()?;
+
+            let mut executor = join(device)?;
+            let mut weights = Weights::new(executor.as_mut(), checkpoint, adapter);
+            let transformer = family.load(&config, &mut weights)?;
+            weights.finish()?;
+
+            let (tokenizer, languages) = join(text)?;
+            let encoder = &transformer.encoders[0];
+            Ok(Model {
+                name: files.name.clone(),
+                executor,
+                trained_tokens: match encoder.positions {
+                    Positions::Relative(_) => RELATIVE_TRAINED_TOKENS,
+                    Positions::Absolute(_) => encoder.max_tokens,
+                },
+                transformer,
+                warnings: tokenizer.warnings(),
+                tokenizer: Arc::new(tokenizer),
+                generation,
+                languages,
+            })
+        })
+    }
+
+    /// The tokens and prefix that ask for a translation between two languages.
+    ///
+    /// A language may be absent if the model needs none. A model that declares no languages
+    /// accepts any.
+    pub fn direction(&self, from: Option<&str>, to: Option<&str>) -> Result<Direction> {
+        if self.transformer.decoder.is_none() {
+            let reason = format!("{} is an encoder alone and cannot write text", self.name);
+            return Err(ModelError::Unsuitable(reason));
+        }
+        let direction = self.languages.direction(&self.tokenizer, &self.generation, from, to);
+        direction.map_err(|error| match error {
+            ModelError::Language(reason) => {
+                ModelError::Language(format!("{}: {reason}", self.name))
+            }
+            other => other,
+        })
+    }
+}
+
+pub(super) fn read_text_side(folder: &Path, config: &Settings) -> Result<(Tokenizer, Languages)> {
+    let settings = Settings::read_or_empty(&folder.join(tokenizer::SETTINGS_FILE))?;
+    let tokenizer = Tokenizer::read(folder, config, &settings)?;
+    let languages = Languages::read(config, &settings, &tokenizer)?;
+    Ok((tokenizer, languages))
+}
+
+fn join<T>(thread: ScopedJoinHandle<T>) -> T {
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}

@@ -1,0 +1,84 @@
+//! Which files make up a model. One list serves the check of a folder, downloads and exports.
+
+use std::path::PathBuf;
+
+use crate::model::editor;
+use crate::model::error::{ModelError, Result};
+use crate::model::families::Family;
+use crate::model::settings::Settings;
+use crate::model::tokenizer::{ADDED_TOKENS_FILE, Kind, PIPELINE_FILE, SETTINGS_FILE};
+use crate::model::weights::{ADAPTER_CONFIG, ADAPTER_FILES, Shards, WEIGHT_FILES};
+
+/// Gives the path of a model's file, or nothing if the model has no such file.
+pub type Fetch<'a> = &'a mut dyn FnMut(&str) -> Result<Option<PathBuf>>;
+
+/// Asks for the files of the checkpoint or adapter called `model`, and lists those that it has.
+///
+/// Weights come last. So an unsupported model is refused before they are downloaded, and a cache
+/// that has them also has every optional file.
+pub fn gather(model: &str, fetch: Fetch) -> Result<Vec<PathBuf>> {
+    let mut files = Gatherer { model, fetch, found: Vec::new() };
+    let is_adapter = files.optional(ADAPTER_CONFIG)?.is_some();
+    if is_adapter {
+        files.optional(editor::CONFIG_FILE)?;
+        files.weights(&ADAPTER_FILES)?;
+        return Ok(files.found);
+    }
+    let config = Settings::read(&files.required("config.json")?)?;
+    Family::of(&config)?;
+    files.optional(editor::CONFIG_FILE)?;
+    files.optional("generation_config.json")?;
+    let settings = match files.optional(SETTINGS_FILE)? {
+        Some(path) => Settings::read(&path)?,
+        None => Settings::parse(SETTINGS_FILE.as_ref(), "{}")?,
+    };
+    files.tokenizer(Kind::of(&config, &settings)?)?;
+    files.weights(&WEIGHT_FILES)?;
+    Ok(files.found)
+}
+
+struct Gatherer<'a> {
+    model: &'a str,
+    fetch: Fetch<'a>,
+    found: Vec<PathBuf>,
+}
+
+impl Gatherer<'_> {
+    fn optional(&mut self, name: &str) -> Result<Option<PathBuf>> {
+        let path = (self.fetch)(name)?;
+        self.found.extend(path.clone());
+        Ok(path)
+    }
+
+    fn required(&mut self, name: &str) -> Result<PathBuf> {
+        self.optional(name)?.ok_or_else(|| self.lacks(name.to_owned()))
+    }
+
+    fn lacks(&self, missing: String) -> ModelError {
+        ModelError::Incomplete { model: self.model.to_owned(), missing }
+    }
+
+    fn tokenizer(&mut self, kind: Kind) -> Result<()> {
+        for set in kind.file_sets() {
+            if self.optional(set[0])?.is_some() {
+                set[1..].iter().try_for_each(|name| self.required(name).map(drop))?;
+                if set[0] != PIPELINE_FILE {
+                    self.optional(ADDED_TOKENS_FILE)?;
+                }
+                return Ok(());
+            }
+        }
+        let choices: Vec<&str> = kind.file_sets().iter().map(|set| set[0]).collect();
+        Err(self.lacks(format!("tokeniser ({})", choices.join(" or "))))
+    }
+
+    fn weights(&mut self, choices: &[&str]) -> Result<()> {
+        for name in choices {
+            if let Some(path) = self.optional(name)? {
+                let shards = Shards::listed_in(&path)?.unwrap_or_default();
+                return shards.iter().try_for_each(|shard| self.required(shard).map(drop));
+            }
+        }
+        Err(self.lacks(format!("weights ({})", choices.join(" or "))))
+    }
+}

@@ -6,7 +6,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use similar::{Algorithm, DiffOp, capture_diff_slices};
 
-use super::words::tokens;
+use super::words::words;
 
 /// Which of the two texts a stretch belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,11 +60,6 @@ pub(super) struct Hunk {
 
 /// The changed stretches. Spaces take no part in matching, or they would outvote the words.
 pub(super) fn hunks(old: &str, new: &str) -> Vec<Hunk> {
-    let words = |text: &str| {
-        let mut tokens = tokens(text);
-        tokens.retain(|token| !text[token.clone()].starts_with(char::is_whitespace));
-        tokens
-    };
     let mut hunks = unmatched(old, &words(old), new, &words(new));
     for hunk in &mut hunks {
         let shared = |(old, new): (char, char)| {

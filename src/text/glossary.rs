@@ -7,6 +7,7 @@ use aho_corasick::AhoCorasick;
 use serde::{Deserialize, Serialize};
 
 use super::words::{fold, is_inside_word, is_word_character};
+use super::{Flag, FlagKind};
 
 /// What a glossary entry demands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -50,6 +51,24 @@ impl Term {
     /// `term` is copied as it stands.
     pub fn do_not_translate(term: &str) -> Self {
         Term { kind: TermKind::DoNotTranslate, ..Term::required(term, term) }
+    }
+
+    /// Whether `text` has the target term, also inside a compound or with its words inflected.
+    pub(crate) fn is_used_in(&self, text: &str) -> bool {
+        let (text, wanted) = (fold(text), fold(&self.target));
+        let mut stems = wanted.split(' ').map(|word| match word.len() {
+            6.. if wanted.contains(' ') => word.trim_end_matches(['e', 'r', 's', 'n']),
+            _ => word,
+        });
+        let first = stems.next().unwrap_or_default();
+        text.match_indices(first).any(|(start, _)| {
+            let mut following = text[start..].split_whitespace().skip(1);
+            // A short term is found by chance inside other words.
+            (wanted.len() > 3 || !is_inside_word(&text, start))
+                && stems
+                    .clone()
+                    .all(|stem| following.next().is_some_and(|word| word.starts_with(stem)))
+        })
     }
 }
 
@@ -118,6 +137,61 @@ impl Glossary {
             is_kept
         });
         found
+    }
+
+    /// What the glossary asks of a translation of `source`: for each source term, the accepted translations.
+    pub(crate) fn required(&self, source: &str) -> Vec<Vec<&Term>> {
+        let mut found = self.find(source);
+        found.retain(|(_, term)| term.kind != TermKind::Forbidden);
+        let mut required = Vec::new();
+        for alternatives in found.chunk_by(|first, second| first.0 == second.0) {
+            let alternatives: Vec<&Term> = alternatives.iter().map(|(_, term)| *term).collect();
+            if !required.contains(&alternatives) {
+                required.push(alternatives);
+            }
+        }
+        required
+    }
+
+    /// The terms that are forbidden for this source in particular.
+    pub(crate) fn banned(&self, source: &str) -> impl Iterator<Item = &str> + use<'_> {
+        self.find(source).into_iter().filter(|(_, term)| term.kind == TermKind::Forbidden).map(|(_, term)| term.target.as_str())
+    }
+
+    /// The terms that a translation of `source` has but must not, as it writes them.
+    pub(crate) fn forbidden<'a>(&self, source: &str, target: &'a str) -> Vec<&'a str> {
+        if self.terms.is_empty() {
+            return Vec::new();
+        }
+        let folded = fold(target);
+        let everywhere =
+            self.occurrences(target).into_iter().filter(|(_, term)| term.source.is_empty());
+        let mut found: Vec<Range<usize>> = everywhere.map(|(range, _)| range).collect();
+        for banned in self.banned(source).map(fold) {
+            let places =
+                folded.match_indices(&banned).map(|(start, _)| start..start + banned.len());
+            found.extend(places.filter(|place| is_word_or_inflection(&folded, place.clone())));
+        }
+        let mut found: Vec<&str> = found.into_iter().map(|range| &target[range]).collect();
+        found.sort_unstable();
+        found.dedup();
+        found
+    }
+
+    /// One flag for each demand that a translation does not meet.
+    pub(crate) fn breaches(&self, source: &str, target: &str) -> Vec<Flag> {
+        let unmet = self
+            .required(source)
+            .into_iter()
+            .filter(|terms| !terms.iter().any(|term| term.is_used_in(target)));
+        let unmet = unmet.map(|terms| {
+            format!("“{}” should be translated as “{}”.", terms[0].source, terms[0].target)
+        });
+        let banned = self
+            .forbidden(source, target)
+            .into_iter()
+            .map(|term| format!("“{term}” is forbidden."));
+        unmet.chain(banned).map(|message| Flag::new(FlagKind::Glossary, message)).collect()
     }
 
     fn occurrences(&self, text: &str) -> Vec<(Range<usize>, &Term)> {

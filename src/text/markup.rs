@@ -63,6 +63,30 @@ impl Markup {
             .filter(|(text, _)| !text.is_empty())
     }
 
+    /// The codes that lie in a range.
+    pub(crate) fn codes_in(&self, range: &Range<usize>) -> &[Code] {
+        let codes =
+            &self.codes[self.codes.partition_point(|code| code.range.start < range.start)..];
+        &codes[..codes.partition_point(|code| code.range.end <= range.end)]
+    }
+
+    /// Appends part of another segment, with its codes.
+    pub(crate) fn push_from(&mut self, other: &Markup, range: Range<usize>) {
+        let moved = |offset: usize| offset - range.start + self.text.len();
+        let codes = other.codes_in(&range).iter();
+        self.codes.extend(codes.map(|code| Code { range: moved(code.range.start)..moved(code.range.end), kind: code.kind }));
+        self.text.push_str(&other.text[range]);
+    }
+
+    /// Whether the codes are in order, apart, not empty and on character boundaries.
+    pub(crate) fn is_valid(&self) -> bool {
+        self.codes.is_sorted_by(|first, second| first.range.end <= second.range.start)
+            && self
+                .codes
+                .iter()
+                .all(|code| self.text.get(code.range.clone()).is_some_and(|raw| !raw.is_empty()))
+    }
+
     /// Whether replacing these bytes would change a code.
     pub(crate) fn touches_code(&self, range: &Range<usize>) -> bool {
         let next = self.codes.partition_point(|code| code.range.end <= range.start);

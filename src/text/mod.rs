@@ -1,16 +1,29 @@
 //! Sentences, protected spans and edit scripts.
 
+mod alphabet;
+pub(crate) mod checks;
 mod diff;
-mod edit_script;
+pub(crate) mod edit_script;
 mod glossary;
+mod language;
+pub(crate) mod letters;
 mod markup;
 mod outcome;
+pub(crate) mod passage;
 mod rules;
-mod words;
+pub(crate) mod words;
 
+pub(crate) use alphabet::Alphabet;
 pub use diff::{Change, ChangeKind, word_diff};
 pub use edit_script::{Edit, Refusal, apply, transfer};
 pub use glossary::{Glossary, GlossaryError, Term, TermKind};
+pub(crate) use language::Language;
 pub use markup::{Code, CodeKind, Markup};
 pub use outcome::{Flag, FlagKind, Outcome};
+pub use passage::placeholders;
 pub use rules::{Matching, Rule, RuleError};
+
+/// Compiles one of this module's own regular expressions.
+fn pattern(source: &str) -> regex::Regex {
+    regex::Regex::new(source).expect("built-in patterns are valid")
+}

@@ -17,6 +17,10 @@ pub enum FlagKind {
     Repetition,
     /// Part of the source seems to be missing from the output.
     Omission,
+    /// The output seems to say more than the source.
+    Addition,
+    /// The output is still in the source language.
+    Untranslated,
     /// Numbers differ from the source's.
     Numbers,
     /// A tag or placeholder is missing, or its place is a guess.
@@ -29,15 +33,23 @@ pub enum FlagKind {
     Unaligned,
     /// The editor proposed a change that failed a check, so the draft was kept.
     EditRejected,
+    /// The target was adjusted to stay valid in its file.
+    Format,
 }
 
 /// A reason to look at a segment.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Flag {
     /// The kind of trouble.
     pub kind: FlagKind,
     /// One sentence for the reviewer.
     pub message: String,
+}
+
+impl Flag {
+    pub(crate) fn new(kind: FlagKind, message: impl Into<String>) -> Self {
+        Flag { kind, message: message.into() }
+    }
 }
 
 /// A translated or post-edited segment.
@@ -49,4 +61,12 @@ pub struct Outcome {
     pub flags: Vec<Flag>,
     /// The user's rules that changed it, as written in the rules file.
     pub rules: Vec<String>,
+}
+
+impl Outcome {
+    /// Keeps the first of equal flags.
+    pub(crate) fn drop_repeated_flags(&mut self) {
+        let mut seen = rustc_hash::FxHashSet::default();
+        self.flags.retain(|flag| seen.insert(flag.clone()));
+    }
 }

@@ -116,9 +116,8 @@ fn compile(pattern: &str, matching: Matching) -> Result<Regex, RuleError> {
 
 /// Puts braces round group references and checks them: the regex crate would expand a wrong one to nothing.
 fn template(replace: &str, pattern: &Regex) -> Result<String, RuleError> {
-    static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\$\$|[$\\]([0-9]+)|\$\{(\w+)\}|\$(\w+)|\$").expect("the pattern is valid")
-    });
+    static REFERENCE: LazyLock<Regex> =
+        LazyLock::new(|| super::pattern(r"\$\$|[$\\]([0-9]+)|\$\{(\w+)\}|\$(\w+)|\$"));
     let mut unknown = None;
     let template = REFERENCE.replace_all(replace, |captures: &Captures| {
         let Some(group) = captures.iter().skip(1).flatten().next().map(|group| group.as_str())

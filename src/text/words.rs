@@ -20,6 +20,9 @@ pub(crate) fn is_unspaced(character: char) -> bool {
 
 /// Whether the character joins its neighbours into one word.
 pub(crate) fn is_word_character(character: char) -> bool {
+    if character.is_ascii() {
+        return character.is_ascii_alphanumeric();
+    }
     (character.is_alphanumeric()
         || character == UNKNOWN
         || unicode_normalization::char::is_combining_mark(character))
@@ -41,7 +44,7 @@ pub(crate) fn tokens(text: &str) -> Vec<Range<usize>> {
     }
     let mut tokens: Vec<Range<usize>> = Vec::new();
     let mut previous = Class::Other;
-    for (start, grapheme) in text.grapheme_indices(true) {
+    for (start, grapheme) in graphemes(text) {
         let class = match grapheme.chars().next() {
             Some(first) if is_word_character(first) => Class::Word,
             Some(first) if first.is_whitespace() => Class::Space,
@@ -55,6 +58,27 @@ pub(crate) fn tokens(text: &str) -> Vec<Range<usize>> {
         previous = class;
     }
     tokens
+}
+
+/// The tokens that are not white space.
+pub(crate) fn words(text: &str) -> Vec<Range<usize>> {
+    let mut words = tokens(text);
+    words.retain(|word| !text[word.clone()].starts_with(char::is_whitespace));
+    words
+}
+
+/// Graphemes and their offsets, without the Unicode tables for runs of Latin letters.
+fn graphemes(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let mut end = 0;
+    std::iter::from_fn(move || {
+        let (start, mut rest) = (end, text[end..].chars());
+        let first = rest.next()?;
+        let is_simple =
+            first < '\u{300}' && first != '\r' && rest.next().is_none_or(|next| next < '\u{300}');
+        end +=
+            if is_simple { first.len_utf8() } else { text[start..].graphemes(true).next()?.len() };
+        Some((start, &text[start..end]))
+    })
 }
 
 /// Lower case with plain spaces, wherever that keeps the byte offsets.

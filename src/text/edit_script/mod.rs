@@ -9,7 +9,7 @@ use unicode_segmentation::UnicodeSegmentation;
 use super::diff::{Hunk, hunks, unmatched};
 use super::words::{UNKNOWN, tokens};
 use super::{Code, Markup};
-pub(crate) use view::{Spellings, View};
+use view::{Spellings, View};
 
 /// Replaces some bytes of a text.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -47,15 +47,15 @@ pub enum Refusal {
 /// # Ok::<(), postedit::text::Refusal>(())
 /// ```
 pub fn transfer(original: &Markup, before: &str, after: &str) -> Result<Vec<Edit>, Refusal> {
-    transfer_with(original, before, after, &Spellings::default())
+    transfer_with(original, before, after, |text| text)
 }
 
-/// Like [`transfer`], where the model may also have copied words from another text.
+/// Like [`transfer`], with a way to fill in the unknown characters of new words.
 pub(crate) fn transfer_with(
     original: &Markup,
     before: &str,
     after: &str,
-    others: &Spellings,
+    complete: impl Fn(String) -> String,
 ) -> Result<Vec<Edit>, Refusal> {
     if before == after {
         return Ok(Vec::new());
@@ -71,7 +71,7 @@ pub(crate) fn transfer_with(
     }
     let mut edits = Vec::new();
     for hunk in hunks {
-        let text = others.restore_unknown(&spellings.restore(&after[hunk.new]));
+        let text = complete(spellings.restore(&after[hunk.new]));
         let edit = minimal(&original.text, Edit { range: view.original_range(hunk.old), text });
         if edit.text.contains(UNKNOWN) {
             return Err(Refusal::UnknownCharacter);
@@ -150,7 +150,7 @@ fn whole_characters(view: &View, hunks: impl Iterator<Item = Hunk>) -> Vec<Hunk>
 }
 
 /// Drops the graphemes at either end of an edit that it leaves as they are.
-pub(super) fn minimal(original: &str, Edit { range, text }: Edit) -> Edit {
+pub(crate) fn minimal(original: &str, Edit { range, text }: Edit) -> Edit {
     let shared = |(old, new): (&str, &str)| (old == new).then_some(old.len());
     let old = &original[range.clone()];
     let head: usize = old.graphemes(true).zip(text.graphemes(true)).map_while(shared).sum();

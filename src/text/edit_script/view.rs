@@ -6,13 +6,13 @@ use unicode_normalization::UnicodeNormalization;
 use unicode_segmentation::UnicodeSegmentation;
 
 use crate::text::diff::common;
-use crate::text::words::{UNKNOWN, tokens};
+use crate::text::words::tokens;
 
 /// Longer words are only recognised when unchanged, since comparing them is quadratic.
 const LONGEST_COMPARED_WORD: usize = 128;
 
 /// A text aligned with its tokenised and decoded form.
-pub(crate) struct View<'a> {
+pub(super) struct View<'a> {
     original: &'a str,
     seen: &'a str,
     /// Matching offsets in `original` and `seen`, rising in both. What lies between two is indivisible.
@@ -58,16 +58,6 @@ impl<'a> View<'a> {
         View { original, seen, anchors }
     }
 
-    /// The indivisible stretches that the tokeniser changed: their bytes in the original, and what it made of them.
-    #[expect(dead_code, reason = "the tasks that use it are not written yet")]
-    pub fn changes(&self) -> impl Iterator<Item = (Range<usize>, &'a str)> {
-        let cells = self
-            .anchors
-            .windows(2)
-            .map(|pair| (pair[0].0..pair[1].0, &self.seen[pair[0].1..pair[1].1]));
-        cells.filter(|(range, seen)| self.original[range.clone()] != **seen)
-    }
-
     /// The last anchor at or before the start of a seen range, and the first at or after its end.
     fn bounds(&self, seen: Range<usize>) -> [(usize, usize); 2] {
         let start = self.anchors[self.anchors.partition_point(|anchor| anchor.1 <= seen.start) - 1];
@@ -81,13 +71,13 @@ impl<'a> View<'a> {
     }
 
     /// The smallest seen range around this one that has a counterpart in the original.
-    pub(super) fn widen(&self, seen: Range<usize>) -> Range<usize> {
+    pub fn widen(&self, seen: Range<usize>) -> Range<usize> {
         let [start, end] = self.bounds(seen);
         start.1..end.1
     }
 
     /// The original bytes behind a seen range.
-    pub(super) fn original_range(&self, seen: Range<usize>) -> Range<usize> {
+    pub fn original_range(&self, seen: Range<usize>) -> Range<usize> {
         let [start, end] = self.bounds(seen);
         start.0..end.0
     }
@@ -107,7 +97,7 @@ fn units(text: &str) -> impl Iterator<Item = (usize, &str)> {
 
 /// The user's spelling of words that a model sees differently.
 #[derive(Default)]
-pub(crate) struct Spellings {
+pub(super) struct Spellings {
     words: Vec<Spelling>,
 }
 
@@ -139,22 +129,13 @@ impl Spellings {
 
     /// Gives the words of `text` the user's spelling, also where they gained or lost an affix.
     pub fn restore(&self, text: &str) -> String {
-        self.restore_where(text, |_| true)
-    }
-
-    /// Restores only words with unknown characters.
-    pub fn restore_unknown(&self, text: &str) -> String {
-        self.restore_where(text, |word| word.contains(UNKNOWN))
-    }
-
-    fn restore_where(&self, text: &str, wanted: impl Fn(&str) -> bool) -> String {
         if self.words.iter().all(|word| word.seen == word.original) {
             return text.to_owned();
         }
         let mut restored = String::new();
         for word in tokens(text).into_iter().map(|token| &text[token]) {
             restored.push_str(
-                wanted(word).then(|| self.spell(word)).flatten().as_deref().unwrap_or(word),
+                self.spell(word).as_deref().unwrap_or(word),
             );
         }
         restored

@@ -1,0 +1,102 @@
+//! What the tasks need from an engine. Tests implement these with models that misbehave.
+
+use super::engine::{Alignment, Corrector, EngineError, Generator, Proposal, Request, Runtime, Translation};
+use crate::model::Side;
+use crate::search::Settings;
+
+/// A model that translates single sentences.
+pub trait TranslationModel {
+    /// The source and target languages, where known.
+    fn languages(&self) -> (Option<&str>, Option<&str>);
+
+    /// How to search unless the user says otherwise.
+    fn settings(&self) -> Settings;
+
+    /// The source text tokenised and decoded, with U+FFFD for unknown characters.
+    fn view(&self, text: &str) -> String;
+
+    /// The length of the encoder's input for `text`, with language and end tokens.
+    fn token_count(&self, text: &str) -> usize;
+
+    /// The longest input that the model was trained on.
+    fn token_limit(&self) -> usize;
+
+    /// See [`Generator::generate`].
+    fn generate(&mut self, requests: &[Request], finished: &mut dyn FnMut(usize)) -> Result<Vec<Vec<Translation>>, EngineError>;
+
+    /// See [`Generator::align`].
+    fn align(&mut self, pairs: &[(&str, &str)]) -> Result<Vec<Alignment>, EngineError>;
+}
+
+/// A model that corrects single sentences.
+pub trait EditingModel {
+    /// The source and target languages.
+    fn languages(&self) -> (&str, &str);
+
+    /// The source text tokenised and decoded, with U+FFFD for unknown characters.
+    fn view(&self, text: &str) -> String;
+
+    /// Whether the pair is short enough for the model.
+    fn fits(&self, source: &str, draft: &str) -> bool;
+
+    /// See [`Corrector::correct`].
+    fn correct(&mut self, pairs: &[(&str, &str)], finished: &mut dyn FnMut(usize)) -> Result<Vec<Option<Proposal>>, EngineError>;
+}
+
+impl TranslationModel for Generator {
+    fn languages(&self) -> (Option<&str>, Option<&str>) {
+        Generator::languages(self)
+    }
+
+    fn settings(&self) -> Settings {
+        Generator::settings(self)
+    }
+
+    fn view(&self, text: &str) -> String {
+        view(&self.runtime, text)
+    }
+
+    fn token_count(&self, text: &str) -> usize {
+        // A text that cannot be encoded fails when it is translated, where the error has its index.
+        self.encoder().encode(text).map_or(0, |tokens| tokens.len())
+    }
+
+    fn token_limit(&self) -> usize {
+        self.runtime.trained_tokens()
+    }
+
+    fn generate(&mut self, requests: &[Request], finished: &mut dyn FnMut(usize)) -> Result<Vec<Vec<Translation>>, EngineError> {
+        Generator::generate(self, requests, finished)
+    }
+
+    fn align(&mut self, pairs: &[(&str, &str)]) -> Result<Vec<Alignment>, EngineError> {
+        Generator::align(self, pairs)
+    }
+}
+
+impl EditingModel for Corrector {
+    fn languages(&self) -> (&str, &str) {
+        (&self.config.from, &self.config.to)
+    }
+
+    fn view(&self, text: &str) -> String {
+        view(&self.runtime, text)
+    }
+
+    fn fits(&self, source: &str, draft: &str) -> bool {
+        // No tokeniser makes more tokens than bytes, and no template is this long.
+        const TEMPLATE_TOKENS: usize = 64;
+        let limit = self.runtime.trained_tokens();
+        source.len() + draft.len() + TEMPLATE_TOKENS <= limit
+            || self.template().encode(source, draft).ok().is_none_or(|tokens| tokens.len() <= limit)
+    }
+
+    fn correct(&mut self, pairs: &[(&str, &str)], finished: &mut dyn FnMut(usize)) -> Result<Vec<Option<Proposal>>, EngineError> {
+        Corrector::correct(self, pairs, finished)
+    }
+}
+
+fn view(runtime: &Runtime, text: &str) -> String {
+    let tokenizer = runtime.tokenizer();
+    tokenizer.encode_source(text).map(|tokens| tokenizer.decode_visible(&tokens, Side::Source)).unwrap_or_default()
+}

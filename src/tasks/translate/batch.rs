@@ -1,0 +1,207 @@
+//! Takes a batch of segments through the engine.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::TranslateOptions;
+use super::mask::{Masked, Style};
+use super::reading::Reading;
+use crate::search::Settings;
+use crate::tasks::engine::{Alignment, Request};
+use crate::tasks::progress::Progress;
+use crate::tasks::{TaskError, TranslationModel};
+use crate::text::passage::{Passage, has_words};
+use crate::text::{Alphabet, Flag, FlagKind, Language, Markup, Outcome};
+
+/// Models are trained on few sentences longer than this, and drop parts of them.
+const LONGEST_SENTENCE: usize = 200;
+/// The tokens in a chunk of a sentence that is too long.
+const LONGEST_CHUNK: usize = 64;
+/// No text has so many bytes for each token, so longer texts need not be counted.
+const MOST_BYTES_PER_TOKEN: usize = 32;
+/// Room for the language prefix and special tokens.
+const FRAME_TOKENS: usize = 16;
+/// ICU choices nested deeper than this are copied, and flagged.
+const DEEPEST_CHOICE: usize = 8;
+
+/// The segments of one call, and everything that their sentences share.
+pub(super) struct Batch<'a> {
+    /// For each segment, its passage and then the branches of its ICU choices.
+    pub passages: Vec<Vec<Passage<'a>>>,
+    /// Flags of whole segments.
+    pub flags: Vec<Option<Flag>>,
+    pub options: &'a TranslateOptions,
+    pub settings: Settings,
+    pub alphabet: &'a Alphabet,
+    /// The target language.
+    pub language: Language,
+}
+
+/// A sentence, or a part of one.
+#[derive(Clone)]
+pub(super) struct Sentence<'a> {
+    pub segment: usize,
+    pub passage: &'a Passage<'a>,
+    pub range: Range<usize>,
+    /// It takes the forced prefix.
+    pub is_first: bool,
+    pub is_chunk: bool,
+}
+
+/// A way to translate a sentence.
+pub(super) struct Attempt<'a> {
+    pub sentence: Sentence<'a>,
+    pub masked: Masked,
+    pub settings: &'a Settings,
+    /// Terms to force and to ban.
+    pub terms: (Vec<Vec<String>>, Vec<String>),
+}
+
+/// A sentence and its translations, best first. There is at least one.
+pub(super) struct Translated<'a> {
+    pub sentence: Sentence<'a>,
+    pub readings: Vec<Reading>,
+}
+
+impl<'a> Batch<'a> {
+    pub fn new(
+        segments: &'a [Markup],
+        languages: (Option<&str>, Option<&str>),
+        options: &'a TranslateOptions,
+        settings: Settings,
+        alphabet: &'a Alphabet,
+    ) -> Self {
+        let [source_language, language] = [languages.0, languages.1].map(|tag| Language::new(tag.unwrap_or_default()));
+        let passages = |segment| {
+            let mut passages = vec![Passage::new(segment, &options.glossary, source_language)];
+            let mut done = 0;
+            for _ in 0..=DEEPEST_CHOICE {
+                let branches: Vec<_> = passages[done..].iter().flat_map(|passage| passage.branches(&options.glossary)).collect();
+                done = passages.len();
+                passages.extend(branches);
+            }
+            let message = "Choices are nested too deeply; the innermost were copied.";
+            let flag = (done < passages.len()).then(|| Flag::new(FlagKind::Untranslated, message));
+            passages.truncate(done);
+            (passages, flag)
+        };
+        let (passages, flags) = segments.par_iter().map(passages).unzip();
+        Batch { passages, flags, options, settings, alphabet, language }
+    }
+
+    pub fn translate(&self, model: &mut impl TranslationModel, report: &mut dyn FnMut(usize)) -> Result<Vec<Vec<Outcome>>, TaskError> {
+        let mut attempts = Vec::new();
+        for attempt in self.first_attempts() {
+            self.chunk(attempt, model, &mut attempts);
+        }
+        let mut progress = Progress::new(report, self.passages.len(), attempts.len());
+        let translated = self.generate(model, attempts, &mut |_| progress.advance())?;
+        let translated = self.retry(model, translated)?;
+        let alignments = align(model, &translated)?;
+        let outcomes = self.assemble(&translated, &alignments);
+        progress.finish();
+        Ok(outcomes)
+    }
+
+    pub fn attempt<'b>(&self, sentence: Sentence<'b>, style: Style, settings: &'b Settings) -> Attempt<'b> {
+        let masked = Masked::new(sentence.passage, &sentence.range, self.alphabet, style);
+        Attempt { sentence, masked, settings, terms: Default::default() }
+    }
+
+    /// Every sentence, by segment and then by start.
+    fn first_attempts(&self) -> Vec<Attempt<'_>> {
+        let attempts = self.passages.par_iter().enumerate().flat_map_iter(|(segment, passages)| {
+            let mut sentences = Vec::new();
+            for passage in passages {
+                let sentence = |range| Sentence { segment, passage, range, is_first: false, is_chunk: false };
+                sentences.extend(passage.sentences().into_iter().map(sentence));
+            }
+            sentences.iter_mut().take(1).for_each(|first| first.is_first = true);
+            sentences.into_iter().map(|sentence| self.attempt(sentence, Style::Natural, &self.settings))
+        });
+        attempts.collect()
+    }
+
+    /// Halves a sentence until its parts are short enough.
+    fn chunk<'b>(&'b self, attempt: Attempt<'b>, model: &impl TranslationModel, chunks: &mut Vec<Attempt<'b>>) {
+        let limit = model.token_limit().min(LONGEST_SENTENCE);
+        let fits = |text: &str, limit: usize| {
+            text.len() + FRAME_TOKENS <= limit || text.len() <= limit * MOST_BYTES_PER_TOKEN && model.token_count(text) <= limit
+        };
+        if fits(&attempt.masked.text, limit) {
+            return chunks.push(attempt);
+        }
+        let mut waiting = vec![attempt.sentence];
+        while let Some(sentence) = waiting.pop() {
+            let attempt = self.attempt(sentence, Style::Natural, &self.settings);
+            match (!fits(&attempt.masked.text, limit.min(LONGEST_CHUNK))).then(|| attempt.sentence.halves(false)).flatten() {
+                Some(halves) => waiting.extend(halves.into_iter().rev()),
+                None => chunks.push(attempt),
+            }
+        }
+    }
+
+    /// Translates and checks the attempts, in one call of the engine.
+    pub fn generate<'b>(
+        &self,
+        model: &mut impl TranslationModel,
+        attempts: Vec<Attempt<'b>>,
+        finished: &mut dyn FnMut(usize),
+    ) -> Result<Vec<Translated<'b>>, TaskError> {
+        let asked: Vec<&Attempt> = attempts.iter().filter(|attempt| attempt.is_readable()).collect();
+        let requests: Vec<_> = asked.iter().map(|attempt| attempt.request(&self.options.prefix)).collect();
+        let answers = if requests.is_empty() { Ok(Vec::new()) } else { model.generate(&requests, finished) };
+        let answers = answers.map_err(|error| TaskError::in_segment(error, |index| Some(asked.get(index)?.sentence.segment)))?;
+        let mut answers = answers.into_iter();
+        let answers: Vec<_> = attempts.iter().map(|attempt| attempt.is_readable().then(|| answers.next().unwrap_or_default())).collect();
+
+        let translated = attempts.into_par_iter().zip(answers).map(|(Attempt { sentence, masked, .. }, answers)| {
+            let read = |masked, text, is_cut| Reading::new(sentence.passage, masked, text, is_cut, &self.language, &self.options.glossary);
+            let mut readings: Vec<Reading> = match answers {
+                None => vec![Reading::copied(masked)],
+                Some(answers) if answers.is_empty() => vec![read(masked, String::new(), false)],
+                Some(answers) => {
+                    let copies = std::iter::repeat_n(masked, answers.len());
+                    copies.zip(answers).map(|(masked, answer)| read(masked, answer.visible, answer.truncated)).collect()
+                }
+            };
+            readings.sort_by_key(Reading::penalty);
+            Translated { sentence, readings }
+        });
+        Ok(translated.collect())
+    }
+}
+
+impl<'a> Sentence<'a> {
+    /// See [`Passage::halve`].
+    pub fn halves(&self, at_clause: bool) -> Option<Vec<Sentence<'a>>> {
+        let halves = self.passage.halve(&self.range, at_clause)?.into_iter().enumerate();
+        Some(halves.map(|(index, range)| Sentence { range, is_first: self.is_first && index == 0, is_chunk: true, ..*self }).collect())
+    }
+}
+
+impl Attempt<'_> {
+    /// Whether any words are left once those that the model cannot read are masked.
+    fn is_readable(&self) -> bool {
+        self.masked.unreadable.is_empty() || has_words(&self.masked.text)
+    }
+
+    fn request<'a>(&'a self, prefix: &'a str) -> Request<'a> {
+        let (required, forbidden) = self.terms.clone();
+        let prefix = if self.sentence.is_first { prefix } else { "" };
+        Request { prefix, required, forbidden, ..Request::new(&self.masked.text, self.settings) }
+    }
+}
+
+/// For each reading of each sentence, its alignment if it needs one.
+fn align(model: &mut impl TranslationModel, translated: &[Translated]) -> Result<Vec<Vec<Option<Alignment>>>, TaskError> {
+    let readings = translated.iter().flat_map(|item| item.readings.iter().map(|reading| (item.sentence.segment, reading)));
+    let wanted = readings.filter(|(_, reading)| reading.needs_alignment());
+    let (segments, pairs): (Vec<_>, Vec<_>) =
+        wanted.map(|(segment, reading)| (segment, (reading.masked.text.as_str(), reading.text.as_str()))).unzip();
+    let found = if pairs.is_empty() { Ok(Vec::new()) } else { model.align(&pairs) };
+    let mut found = found.map_err(|error| TaskError::in_segment(error, |index| segments.get(index).copied()))?.into_iter();
+    let mut next = |reading: &Reading| reading.needs_alignment().then(|| found.next().unwrap_or_default());
+    Ok(translated.iter().map(|item| item.readings.iter().map(&mut next).collect()).collect())
+}

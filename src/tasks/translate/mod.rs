@@ -1,0 +1,97 @@
+//! Translation of whole segments, with guards.
+//!
+//! A batch takes at most three calls of the engine: all sentences, the retries of those that
+//! failed a check, and the word alignments of those with tags.
+
+mod assemble;
+mod batch;
+mod mask;
+mod placement;
+mod reading;
+mod retry;
+mod unmask;
+
+use super::engine::Generator;
+use super::{TaskError, TranslationModel};
+use crate::model::LoadOptions;
+use crate::search::Settings;
+use crate::text::{Alphabet, Glossary, Markup, Outcome, Rule};
+
+/// The choices of a [`Translator`].
+#[derive(Clone, Debug, Default)]
+pub struct TranslateOptions {
+    /// How to search. Without it, as the model's files say.
+    pub settings: Option<Settings>,
+    /// Text that each translation begins with.
+    pub prefix: String,
+    /// Required, forbidden and do-not-translate terms.
+    pub glossary: Glossary,
+    /// Replacements made in each translation, in order.
+    pub rules: Vec<Rule>,
+}
+
+/// Translates segments of any length, keeping their layout, tags and placeholders.
+///
+/// Whatever may have been lost or invented is retried and then flagged.
+///
+/// ```no_run
+/// use postedit::tasks::Translator;
+///
+/// let mut translator = Translator::load("en", "de")?;
+/// let outcome = translator.translate_text("Turn the <b>printer</b> off. Wait %d seconds.")?;
+/// println!("{}", outcome.target.text);
+/// # Ok::<(), postedit::tasks::TaskError>(())
+/// ```
+pub struct Translator<Model = Generator> {
+    /// The engine, for its statistics and for work without guards.
+    pub model: Model,
+    /// Changes take effect at the next call.
+    pub options: TranslateOptions,
+    alphabet: Alphabet,
+}
+
+impl Translator {
+    /// Loads the default model for a pair of languages, on the best device.
+    pub fn load(from: &str, to: &str) -> Result<Self, TaskError> {
+        let generator = Generator::load(&[], Some(from), Some(to), &LoadOptions::default())?;
+        Ok(Translator::new(generator, TranslateOptions::default()))
+    }
+}
+
+impl<Model: TranslationModel> Translator<Model> {
+    /// Puts the guards around a model.
+    pub fn new(model: Model, options: TranslateOptions) -> Self {
+        let alphabet = Alphabet::new(|text| model.view(text));
+        Translator { model, options, alphabet }
+    }
+
+    /// Returns an outcome for each segment, and calls `progress` with the number of segments newly done.
+    ///
+    /// Every code of a segment is in its translation once. Large batches are much faster than small ones.
+    pub fn translate(&mut self, segments: &[Markup], progress: &mut dyn FnMut(usize)) -> Result<Vec<Outcome>, TaskError> {
+        Ok(self.run(segments, 1, progress)?.into_iter().flatten().collect())
+    }
+
+    /// Translates one text.
+    pub fn translate_text(&mut self, text: &str) -> Result<Outcome, TaskError> {
+        Ok(self.translate(&[text.into()], &mut |_| {})?.pop().unwrap_or_default())
+    }
+
+    /// Like [`translate`](Self::translate), with up to [`Settings::n_best`] outcomes for each segment.
+    ///
+    /// The n-th outcome joins the n-th translation of each sentence, ranked by faults and then by score.
+    pub fn translate_n_best(&mut self, segments: &[Markup], progress: &mut dyn FnMut(usize)) -> Result<Vec<Vec<Outcome>>, TaskError> {
+        let count = self.options.settings.as_ref().map_or(1, |settings| settings.n_best);
+        self.run(segments, count, progress)
+    }
+
+    fn run(&mut self, segments: &[Markup], n_best: usize, progress: &mut dyn FnMut(usize)) -> Result<Vec<Vec<Outcome>>, TaskError> {
+        if let Some(index) = segments.iter().position(|segment| !segment.is_valid()) {
+            return Err(TaskError::InvalidCodes { index });
+        }
+        let Translator { model, options, alphabet } = self;
+        alphabet.learn(segments.iter().map(|segment| segment.text.as_str()), |text| model.view(text));
+        let settings = Settings { n_best, ..options.settings.clone().unwrap_or_else(|| model.settings()) };
+        batch::Batch::new(segments, model.languages(), options, settings, alphabet).translate(model, progress)
+    }
+}

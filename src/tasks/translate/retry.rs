@@ -1,0 +1,109 @@
+//! Second attempts at sentences that failed a check.
+
+use super::batch::{Attempt, Batch, Translated};
+use super::mask::Style;
+use super::reading::Reading;
+use crate::search::Settings;
+use crate::tasks::{TaskError, TranslationModel};
+use crate::text::FlagKind;
+
+/// A retry chooses among at least this many translations.
+const CANDIDATES: usize = 4;
+
+/// How many attempts of each kind one sentence was given.
+struct Tries {
+    whole: usize,
+    halves: usize,
+}
+
+impl Batch<'_> {
+    /// Tries every remedy that suits a sentence's faults, all in one call, and keeps what has the fewest.
+    pub fn retry<'a>(&self, model: &mut impl TranslationModel, translated: Vec<Translated<'a>>) -> Result<Vec<Translated<'a>>, TaskError> {
+        let beam = self.settings.beam.max(CANDIDATES);
+        let wider = Settings { beam, n_best: self.settings.n_best.max(CANDIDATES), beam_margin: None, ..self.settings.clone() };
+        let without_loops = Settings { no_repeat_ngram: 3, repetition_penalty: wider.repetition_penalty.max(1.3), ..wider.clone() };
+
+        let mut attempts = Vec::new();
+        let mut halves = Vec::new();
+        let mut tries = Vec::with_capacity(translated.len());
+        for Translated { sentence, readings } in &translated {
+            let best = &readings[0];
+            let (first_whole, first_half) = (attempts.len(), halves.len());
+            if self.is_curable(best) {
+                let loops = best.has(FlagKind::Repetition) || best.has(FlagKind::Truncated);
+                let settings = if loops { &without_loops } else { &wider };
+                let mut whole = vec![self.attempt(sentence.clone(), Style::Natural, settings)];
+                if best.has(FlagKind::Markup) {
+                    whole.push(self.attempt(sentence.clone(), Style::OtherStandIns, settings));
+                }
+                // Models do better on what looks like a sentence. The full stop is dropped again.
+                let is_derailed = loops || best.has(FlagKind::Addition) || best.has(FlagKind::Untranslated) || best.text.is_empty();
+                if is_derailed && best.masked.is_fragment {
+                    let mut stopped = self.attempt(sentence.clone(), Style::Natural, settings);
+                    stopped.masked.text.push('.');
+                    whole.push(stopped);
+                }
+                whole.retain(|attempt| model.token_count(&attempt.masked.text) <= model.token_limit());
+                attempts.extend(whole.into_iter().map(|attempt| self.constrained(attempt, best)));
+
+                if is_derailed || best.has(FlagKind::Omission) || best.has(FlagKind::Numbers) || best.lost().next().is_some() {
+                    halves.extend(sentence.halves(true).unwrap_or_default());
+                }
+            }
+            tries.push(Tries { whole: attempts.len() - first_whole, halves: halves.len() - first_half });
+        }
+        let whole_count = attempts.len();
+        attempts.extend(halves.iter().map(|half| self.attempt(half.clone(), Style::Natural, &self.settings)));
+        let mut results: Vec<_> = self.generate(model, attempts, &mut |_| {})?.into_iter().map(|result| result.readings).collect();
+        let mut halves = halves.into_iter().zip(results.split_off(whole_count)).map(|(sentence, readings)| Translated { sentence, readings });
+        let mut wholes = results.into_iter();
+
+        let mut improved = Vec::with_capacity(translated.len());
+        for (mut whole, tries) in translated.into_iter().zip(tries) {
+            for reading in wholes.by_ref().take(tries.whole).flatten() {
+                if whole.readings.iter().all(|other| other.text != reading.text) {
+                    whole.readings.push(reading);
+                }
+            }
+            whole.readings.sort_by_key(Reading::penalty);
+            whole.readings.truncate(self.settings.n_best);
+            let parts: Vec<_> = halves.by_ref().take(tries.halves).collect();
+            // Parts lose the grammar between them, so a tie goes to the whole.
+            let penalty_in_parts = 1 + parts.iter().map(|part| part.readings[0].penalty()).sum::<usize>();
+            if !parts.is_empty() && penalty_in_parts < whole.readings[0].penalty() {
+                improved.extend(parts);
+            } else {
+                improved.push(whole);
+            }
+        }
+        Ok(improved)
+    }
+
+    /// Nothing helps a translation that the user's own token limit cut off.
+    fn is_curable(&self, reading: &Reading) -> bool {
+        let is_capped = self.settings.max_tokens.is_some() && reading.has(FlagKind::Truncated) && !reading.has(FlagKind::Repetition);
+        !reading.flags.is_empty() && !is_capped
+    }
+
+    /// Forces the glossary on an attempt. The first attempt was free, which lets the model inflect terms.
+    fn constrained<'a>(&self, mut attempt: Attempt<'a>, first: &Reading) -> Attempt<'a> {
+        if !first.has(FlagKind::Glossary) {
+            return attempt;
+        }
+        let (glossary, source) = (&self.options.glossary, attempt.masked.text.as_str());
+        let required = glossary.required(source).into_iter().map(|terms| {
+            // A term that starts the source with a capital will probably start the translation.
+            let starts = |source_term: &str| source.get(..source_term.len()).is_some_and(|start| start.eq_ignore_ascii_case(source_term));
+            let capital = terms.iter().filter(|term| starts(&term.source)).map(|term| capitalised(&term.target));
+            capital.chain(terms.iter().map(|term| term.target.clone())).collect()
+        });
+        let seen = glossary.forbidden(source, &first.text).into_iter().chain(glossary.banned(source));
+        attempt.terms = (required.collect(), seen.flat_map(|term| [term.to_owned(), capitalised(term)]).collect());
+        attempt
+    }
+}
+
+fn capitalised(text: &str) -> String {
+    let mut characters = text.chars();
+    characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
+}

@@ -1,0 +1,407 @@
+//! Finds what must be copied rather than translated.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use unicode_normalization::char::compose;
+
+use super::icu;
+use crate::text::words::is_word_character;
+use crate::text::{CodeKind, Glossary, Markup, TermKind, pattern};
+
+/// A protected stretch of a segment.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Span {
+    pub range: Range<usize>,
+    pub role: Role,
+    /// Where the other tag of its pair starts.
+    pub partner: Option<usize>,
+}
+
+/// What a protected span is to the sentence around it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// Starts formatting.
+    Open,
+    /// Ends formatting.
+    Close,
+    /// Clings to a word and adds nothing to the grammar, like an anchor.
+    Mark,
+    /// An emoji or a similar sign.
+    Symbol,
+    /// Separates two words, like `<br>`.
+    Gap,
+    /// Separates two sentences, like `<li>`.
+    Break,
+    /// Takes the place of a word.
+    Value(Like),
+    /// An entity that spells part of a word.
+    Letter(char),
+}
+
+/// What a value reads like.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Like {
+    Name,
+    /// A do-not-translate term.
+    Term,
+    Count,
+    /// The count in the singular branch of a plural.
+    One,
+    Percentage,
+    Ampersand,
+}
+
+const PLACEHOLDER: &str = r"(?x)
+    %[A-Za-z_][A-Za-z0-9_]{2,}%                                     # %name%
+  | % (?:[0-9]+\$|\([A-Za-z0-9_.]+\))? [-+\#0']* (?:[0-9]+|\*)? (?:\.(?:[0-9]+|\*))?
+      (?:hh|ll|[hlLqjzt])? [diouxXeEfFgGaAcspr@]                    # printf
+  | %L?[0-9]{1,2} | %[YymHMSbBvqw] | %%                             # Qt, strftime, Go
+  | \{\{\{[^{}]*\}\}\} | \{\{[^{}]*\}\} | \{%[^{}]*%\} | <%[^<>]*%> # templates
+  | [$%\#]? \{ \s* [$\\]? [\w.\[\]-]* \s* (?:[,:!(|\\][^{}]*)? \}   # braces
+  | \$[A-Za-z_][A-Za-z0-9_]+";
+
+const OTHER: &str = r#"(?x)
+    </?[A-Za-z][A-Za-z0-9:._-]* (?:\s(?:[^<>"]|"[^<"]*")*)? /?> | </?[0-9]+/?> | <[!?][^<>]*>
+  | &(?:[A-Za-z][A-Za-z0-9]+|\#[0-9]+|\#[xX][0-9A-Fa-f]+);
+  | (?:[A-Za-z][A-Za-z0-9+]*://|www\.|mailto:) [^\s<>"“”«»\p{Han}\p{Hiragana}\p{Katakana}\u3000-\u303F\uFF00-\uFFEF]+
+  | [A-Za-z0-9][A-Za-z0-9._+-]* @ [A-Za-z0-9-]+ (?:\.[A-Za-z0-9-]+)+
+  | (?:[A-Za-z]:|\\)(?:\\[A-Za-z0-9_.$~-]+)+\\?                     # Windows paths
+  | (?:~|\.\.?|/[A-Za-z0-9_.-]+)(?:/[A-Za-z0-9_.*-]+)+/?            # Unix paths
+  | --[a-z][a-z0-9]+(?:-[a-z0-9]+)* | [A-Za-z][A-Za-z0-9]*(?:_[A-Za-z0-9]+)+ | [A-Za-z0-9+=]{48,}
+  | `[^`\s][^`\n]*` | \*\* | \[ | \]\([^()\s]+\)                    # Markdown
+  | \\[nNrt] | \#
+  | [\u200E\u200F\u202A-\u202E\u2066-\u2069\uFEFF]+                 # direction marks
+  | (?:[\p{Extended_Pictographic}\p{Regional_Indicator}\u2600-\u27BF]|[0-9\#*]\uFE0F?\u20E3)
+    [\p{Extended_Pictographic}\p{Regional_Indicator}\p{Emoji_Modifier}\uFE0E\uFE0F\u200D\x{E0020}-\x{E007F}]*"#;
+
+const BLOCKS: &str = "address article aside blockquote body button caption dd div dl dt figcaption figure footer form \
+    h1 h2 h3 h4 h5 h6 head header hr html li link main meta nav ol option p section select table tbody td tfoot th \
+    thead title tr ul";
+/// Elements whose content is not prose.
+const VERBATIM: &str = "code kbd pre samp script style var";
+
+/// The printf, brace and template placeholders in a text, in order.
+pub(crate) fn specifiers(text: &str) -> impl Iterator<Item = Range<usize>> {
+    static PATTERN: LazyLock<Regex> = LazyLock::new(|| pattern(PLACEHOLDER));
+    PATTERN
+        .find_iter(text)
+        .map(|found| found.range()).filter(|range| !is_percent_sign(text, range))
+}
+
+/// Whether a program fills the placeholder by its position, so that it cannot change places.
+pub(crate) fn is_positional(placeholder: &str) -> bool {
+    match placeholder.strip_prefix('%') {
+        Some(rest) => {
+            !rest.contains(['$', '(', '{', '%'])
+                && !rest.ends_with(|last: char| last.is_ascii_digit())
+        }
+        None => {
+            placeholder == "{}" || placeholder.starts_with("{:") || placeholder.starts_with("{!")
+        }
+    }
+}
+
+/// Tells `100%ig` from a specifier.
+fn is_percent_sign(text: &str, range: &Range<usize>) -> bool {
+    text[range.clone()].starts_with('%')
+        && text[..range.start].ends_with(|last: char| last.is_ascii_digit())
+        && text[range.end..].starts_with(char::is_alphabetic)
+}
+
+/// The spans in a range, in order. `count` is what `#` stands for, inside an ICU plural.
+pub(super) fn find(
+    markup: &Markup,
+    range: Range<usize>,
+    glossary: &Glossary,
+    count: Option<Like>,
+) -> Vec<Span> {
+    let text = markup.text.as_str();
+    let mut finder = Finder { text, glossary, count, spans: Vec::new(), open: Vec::new() };
+    let mut choices = icu::choices(text, range.clone()).into_iter().peekable();
+    let mut end = range.start;
+    let mut codes = markup.codes_in(&range).iter().peekable();
+    loop {
+        let code_start = codes.peek().map_or(range.end, |code| code.range.start);
+        if let Some(choice) = choices.next_if(|choice| choice.range.start < code_start) {
+            if choice.range.start >= end
+                && !markup.touches_code(&(choice.range.end..choice.range.end))
+            {
+                finder.scan(end..choice.range.start);
+                end = choice.range.end;
+                finder.push(
+                    choice.range,
+                    Role::Value(if choice.is_plural { Like::Count } else { Like::Name }),
+                );
+            }
+        } else if let Some(code) = codes.next() {
+            if code.range.start >= end {
+                finder.scan(end..code.range.start);
+                end = code.range.end;
+                finder.code(code.range.clone(), code.kind);
+            }
+        } else {
+            finder.scan(end..range.end);
+            return finder.finish(range);
+        }
+    }
+}
+
+struct Finder<'a> {
+    text: &'a str,
+    glossary: &'a Glossary,
+    count: Option<Like>,
+    spans: Vec<Span>,
+    /// The names and indices of the tags that are still open. A file's codes have no name.
+    open: Vec<(&'a str, usize)>,
+}
+
+impl<'a> Finder<'a> {
+    fn push(&mut self, range: Range<usize>, role: Role) {
+        self.spans.push(Span { range, role, partner: None });
+    }
+
+    fn code(&mut self, range: Range<usize>, kind: CodeKind) {
+        match kind {
+            CodeKind::Open => self.open(range, ""),
+            CodeKind::Close => self.close(range, ""),
+            CodeKind::Standalone => {
+                let raw = &self.text[range.clone()];
+                let is_line_break =
+                    ["<br", "<lb", "\"lb\"", "&lt;br"].iter().any(|sign| raw.contains(sign));
+                self.push(
+                    range.clone(),
+                    if is_line_break { Role::Gap } else { self.standalone(&range) },
+                );
+            }
+        }
+    }
+
+    /// A code of unknown meaning is taken for a word where it stands like one.
+    fn standalone(&self, range: &Range<usize>) -> Role {
+        let (before, after) = (&self.text[..range.start], &self.text[range.end..]);
+        let is_between_sentences =
+            before.trim_end().chars().next_back().is_none_or(|last| ".!?".contains(last))
+                && after.trim_start().chars().next().is_none_or(char::is_uppercase);
+        let is_closed = before.ends_with(|last| is_word_character(last) || ".,:;!?".contains(last));
+        match (is_closed, after.starts_with(is_word_character)) {
+            (true, true) => Role::Gap,
+            (false, false) if !is_between_sentences => Role::Value(Like::Name),
+            _ => Role::Mark,
+        }
+    }
+
+    fn open(&mut self, range: Range<usize>, name: &'a str) {
+        self.open.push((name, self.spans.len()));
+        self.push(range, Role::Open);
+    }
+
+    /// How deep the open tag of that name is. A tag in the text cannot close across one of the file's.
+    fn depth_of(&self, name: &str) -> Option<usize> {
+        const SEARCHED: usize = 64;
+        let candidates = self.open.iter().enumerate().rev().take(if name.is_empty() {
+            usize::MAX
+        } else {
+            SEARCHED
+        });
+        let mut candidates =
+            candidates.take_while(|(_, open)| name.is_empty() || !open.0.is_empty());
+        candidates.find(|(_, open)| open.0.eq_ignore_ascii_case(name)).map(|(depth, _)| depth)
+    }
+
+    fn close(&mut self, range: Range<usize>, name: &str) {
+        let Some(depth) = self.depth_of(name) else { return self.push(range, Role::Close) };
+        let index = self.open[depth].1;
+        self.open.truncate(depth);
+        let start = self.spans[index].range.start;
+        let opening = &self.text[self.spans[index].range.clone()];
+        if is_among(VERBATIM, name)
+            || ["translate=\"no\"", "notranslate"].iter().any(|sign| opening.contains(sign))
+        {
+            self.spans.truncate(index);
+            let is_block = is_among("pre script style", name);
+            return self.push(
+                start..range.end,
+                if is_block { Role::Break } else { Role::Value(Like::Name) },
+            );
+        }
+        self.spans[index].partner = Some(range.start);
+        self.spans.push(Span { range, role: Role::Close, partner: Some(start) });
+    }
+
+    /// Searches text that has none of the file's codes.
+    fn scan(&mut self, range: Range<usize>) {
+        static PATTERN: LazyLock<Regex> =
+            LazyLock::new(|| pattern(&format!("{PLACEHOLDER}\n|{OTHER}")));
+        let mut end = range.start;
+        for found in PATTERN.find_iter(&self.text[range.clone()]) {
+            let found = range.start + found.start()..range.start + found.end();
+            self.terms(end..found.start);
+            end = found.end;
+            self.classify(found);
+        }
+        self.terms(end..range.end);
+    }
+
+    fn terms(&mut self, range: Range<usize>) {
+        let mut found = self.glossary.find(&self.text[range.clone()]);
+        found.retain(|(_, term)| term.kind == TermKind::DoNotTranslate);
+        found.dedup_by_key(|(place, _)| place.start);
+        for (place, _) in found {
+            self.push(range.start + place.start..range.start + place.end, Role::Value(Like::Term));
+        }
+    }
+
+    fn classify(&mut self, range: Range<usize>) {
+        let text = self.text;
+        let (before, raw, after) = (&text[..range.start], &text[range.clone()], &text[range.end..]);
+        match raw.as_bytes() {
+            [b'<', b'!' | b'?', ..] | [b'{', b'\\' | b'%', ..] => self.push(range, Role::Mark),
+            [b'<', second, ..] if *second != b'%' => self.tag(range),
+            [b'&', ..] => self.push(range, entity(raw, before, after)),
+            b"**" if self.depth_of("**").is_some() => self.close(range, "**"),
+            b"**" | b"[" => self.open(range, raw),
+            [b']', ..] => self.close(range, "["),
+            b"#" => {
+                self.count.into_iter().for_each(|like| self.push(range.clone(), Role::Value(like)))
+            }
+            [b'\\', _] => self.push(range, Role::Gap),
+            b"%%" => {
+                let free = self.spans.last().map_or(0, |span| span.range.end);
+                let start =
+                    before.trim_end_matches(|last: char| last.is_ascii_digit()).len().max(free);
+                self.push(start..range.end, Role::Value(Like::Percentage));
+            }
+            [b'%', ..] if is_percent_sign(text, &range) => {}
+            _ if raw.ends_with('\u{20e3}') => self.push(range, Role::Symbol),
+            [b'%' | b'{' | b'$' | b'#' | b'<', ..] => {
+                let like = if is_count(raw) { Like::Count } else { Like::Name };
+                // A model would take `X1` in `fileX1` for part of the word.
+                let is_glued = before.ends_with(is_word_character)
+                    && self.spans.last().is_none_or(|last| last.range.end < range.start)
+                    || like == Like::Name && after.starts_with(is_word_character);
+                self.push(range, if is_glued { Role::Mark } else { Role::Value(like) });
+            }
+            // The slashes of `and/or/not` and the dashes of `wait--what`.
+            [b'/' | b'-' | b'.' | b'`', ..] if before.ends_with(is_word_character) => {}
+            [0..0x80, ..] => self.push(
+                range.start..range.start + without_punctuation(raw).len(),
+                Role::Value(Like::Name),
+            ),
+            _ => self.push(range, Role::Symbol),
+        }
+    }
+
+    fn tag(&mut self, range: Range<usize>) {
+        let raw = &self.text[range.clone()];
+        let name = raw
+            .trim_start_matches(['<', '/'])
+            .split(|next: char| next.is_whitespace() || "/>".contains(next))
+            .next();
+        match name.unwrap_or_default() {
+            name if is_among(BLOCKS, name) => self.push(range, Role::Break),
+            name if is_among("br", name) => self.push(range, Role::Gap),
+            name if raw.starts_with("</") => self.close(range, name),
+            name if raw.ends_with("/>") || is_among("img input wbr", name) => {
+                self.push(range.clone(), self.standalone(&range))
+            }
+            name => self.open(range, name),
+        }
+    }
+
+    fn finish(self, range: Range<usize>) -> Vec<Span> {
+        let text = self.text;
+        let mut spans: Vec<Span> = Vec::with_capacity(self.spans.len());
+        for mut span in self.spans {
+            let raw = &text[span.range.clone()];
+            if span.role == Role::Open && span.partner.is_none() {
+                let stands_alone = !text[range.start..span.range.start]
+                    .ends_with(is_word_character)
+                    && !text[span.range.end..range.end].starts_with(is_word_character);
+                match raw {
+                    "[" | "**" => continue,
+                    // As in `copy <file> to <folder>`.
+                    _ if stands_alone && raw.starts_with('<') && !raw.contains('=') => {
+                        span.role = Role::Value(Like::Name)
+                    }
+                    _ => {}
+                }
+            }
+            // Values such as `%H:%M` or `%d%%` read as one.
+            if let (Some(last), Role::Value(like)) = (spans.last_mut(), span.role)
+                && matches!(last.role, Role::Value(_))
+                && matches!(
+                    &text[last.range.end..span.range.start],
+                    "" | ":" | "/" | "." | "-" | "_" | "x" | "=" | "@"
+                )
+            {
+                last.range.end = span.range.end;
+                last.role = if like == Like::Percentage { span.role } else { last.role };
+            } else {
+                spans.push(span);
+            }
+        }
+        spans
+    }
+}
+
+fn is_among(names: &str, name: &str) -> bool {
+    names.split_ascii_whitespace().any(|known| known.eq_ignore_ascii_case(name))
+}
+
+/// Whether a placeholder's type or name says that it holds a number.
+fn is_count(placeholder: &str) -> bool {
+    let is_specifier = placeholder.starts_with('%') && placeholder.ends_with(['d', 'i', 'u', 'f']);
+    let names = "n d count num number total min max limit size length digits amount seconds minutes hours days";
+    is_specifier
+        || placeholder.contains("Count")
+        || placeholder
+            .split(|next: char| !next.is_ascii_alphabetic())
+            .any(|word| is_among(names, word))
+}
+
+/// An address or path without the punctuation of the sentence around it.
+fn without_punctuation(raw: &str) -> &str {
+    let closes_own_bracket = raw.contains('(');
+    raw.trim_end_matches(|last| ".,;:!?'’]".contains(last) || last == ')' && !closes_own_bracket)
+}
+
+fn entity(raw: &str, before: &str, after: &str) -> Role {
+    const ACCENTS: [(&str, char); 7] = [
+        ("grave", '\u{300}'),
+        ("acute", '\u{301}'),
+        ("circ", '\u{302}'),
+        ("tilde", '\u{303}'),
+        ("uml", '\u{308}'),
+        ("ring", '\u{30a}'),
+        ("cedil", '\u{327}'),
+    ];
+    let name = &raw[1..raw.len() - 1];
+    let character = match name.as_bytes() {
+        [b'#', b'x' | b'X', ..] => {
+            u32::from_str_radix(&name[2..], 16).ok().and_then(char::from_u32)
+        }
+        [b'#', ..] => name[1..].parse().ok().and_then(char::from_u32),
+        b"amp" => Some('&'),
+        b"nbsp" | b"ensp" | b"emsp" | b"thinsp" => Some(' '),
+        b"apos" | b"rsquo" => Some('\''),
+        b"szlig" => Some('ß'),
+        _ => ACCENTS
+            .iter()
+            .find(|accent| accent.0 == &name[1..])
+            .and_then(|accent| compose(name.chars().next()?, accent.1)),
+    };
+    let (follows_word, precedes_word) =
+        (before.ends_with(is_word_character), after.starts_with(is_word_character));
+    match character {
+        Some('&') if follows_word || precedes_word => Role::Letter('&'),
+        Some('&') => Role::Value(Like::Ampersand),
+        Some('\'' | '’') if follows_word && precedes_word => Role::Letter('\''),
+        Some(letter) if letter.is_alphabetic() && !letter.is_ascii() => Role::Letter(letter),
+        _ if character.is_some_and(char::is_whitespace) || follows_word && precedes_word => {
+            Role::Gap
+        }
+        _ => Role::Mark,
+    }
+}

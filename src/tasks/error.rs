@@ -32,7 +32,10 @@ impl TaskError {
     }
 
     /// Renumbers an engine's failure from its inputs to their segments.
-    pub(super) fn in_segment(cause: EngineError, segment_of: impl Fn(usize) -> Option<usize>) -> Self {
+    pub(super) fn in_segment(
+        cause: EngineError,
+        segment_of: impl Fn(usize) -> Option<usize>,
+    ) -> Self {
         TaskError::Engine { index: cause.index().and_then(segment_of), cause }
     }
 }

@@ -1,6 +1,8 @@
 //! What the tasks need from an engine. Tests implement these with models that misbehave.
 
-use super::engine::{Alignment, Corrector, EngineError, Generator, Proposal, Request, Runtime, Translation};
+use super::engine::{
+    Alignment, Corrector, EngineError, Generator, Proposal, Request, Runtime, Translation,
+};
 use crate::model::Side;
 use crate::search::Settings;
 
@@ -22,7 +24,11 @@ pub trait TranslationModel {
     fn token_limit(&self) -> usize;
 
     /// See [`Generator::generate`].
-    fn generate(&mut self, requests: &[Request], finished: &mut dyn FnMut(usize)) -> Result<Vec<Vec<Translation>>, EngineError>;
+    fn generate(
+        &mut self,
+        requests: &[Request],
+        finished: &mut dyn FnMut(usize),
+    ) -> Result<Vec<Vec<Translation>>, EngineError>;
 
     /// See [`Generator::align`].
     fn align(&mut self, pairs: &[(&str, &str)]) -> Result<Vec<Alignment>, EngineError>;
@@ -40,7 +46,11 @@ pub trait EditingModel {
     fn fits(&self, source: &str, draft: &str) -> bool;
 
     /// See [`Corrector::correct`].
-    fn correct(&mut self, pairs: &[(&str, &str)], finished: &mut dyn FnMut(usize)) -> Result<Vec<Option<Proposal>>, EngineError>;
+    fn correct(
+        &mut self,
+        pairs: &[(&str, &str)],
+        finished: &mut dyn FnMut(usize),
+    ) -> Result<Vec<Option<Proposal>>, EngineError>;
 }
 
 impl TranslationModel for Generator {
@@ -65,7 +75,11 @@ impl TranslationModel for Generator {
         self.runtime.trained_tokens()
     }
 
-    fn generate(&mut self, requests: &[Request], finished: &mut dyn FnMut(usize)) -> Result<Vec<Vec<Translation>>, EngineError> {
+    fn generate(
+        &mut self,
+        requests: &[Request],
+        finished: &mut dyn FnMut(usize),
+    ) -> Result<Vec<Vec<Translation>>, EngineError> {
         Generator::generate(self, requests, finished)
     }
 
@@ -91,12 +105,19 @@ impl EditingModel for Corrector {
             || self.template().encode(source, draft).ok().is_none_or(|tokens| tokens.len() <= limit)
     }
 
-    fn correct(&mut self, pairs: &[(&str, &str)], finished: &mut dyn FnMut(usize)) -> Result<Vec<Option<Proposal>>, EngineError> {
+    fn correct(
+        &mut self,
+        pairs: &[(&str, &str)],
+        finished: &mut dyn FnMut(usize),
+    ) -> Result<Vec<Option<Proposal>>, EngineError> {
         Corrector::correct(self, pairs, finished)
     }
 }
 
 fn view(runtime: &Runtime, text: &str) -> String {
     let tokenizer = runtime.tokenizer();
-    tokenizer.encode_source(text).map(|tokens| tokenizer.decode_visible(&tokens, Side::Source)).unwrap_or_default()
+    tokenizer
+        .encode_source(text)
+        .map(|tokens| tokenizer.decode_visible(&tokens, Side::Source))
+        .unwrap_or_default()
 }

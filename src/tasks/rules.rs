@@ -4,13 +4,21 @@ use crate::text::passage::Passage;
 use crate::text::{Code, CodeKind, Glossary, Language, Markup, Outcome, Rule};
 
 /// Applies the rules in order, outside everything that is protected, and notes those that changed the target.
-pub(super) fn apply_rules(rules: &[Rule], glossary: &Glossary, source: &Markup, outcome: &mut Outcome) {
+pub(super) fn apply_rules(
+    rules: &[Rule],
+    glossary: &Glossary,
+    source: &Markup,
+    outcome: &mut Outcome,
+) {
     if rules.is_empty() {
         return;
     }
     let target = &outcome.target;
     let passage = Passage::new(target, glossary, Language::default());
-    let codes = passage.spans.iter().map(|span| Code { range: span.range.clone(), kind: CodeKind::Standalone });
+    let codes = passage
+        .spans
+        .iter()
+        .map(|span| Code { range: span.range.clone(), kind: CodeKind::Standalone });
     let mut guarded = Markup { text: target.text.clone(), codes: codes.collect() };
     for rule in rules {
         if let Some(changed) = rule.apply(&source.text, &guarded) {

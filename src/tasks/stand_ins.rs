@@ -28,7 +28,11 @@ impl<'a> StandIns<'a> {
                 self.numbers += 1;
                 format!("{}{}", self.numbers + 2, 5 + self.numbers % 5)
             };
-            if !self.avoided.iter().any(|text| text.contains(&stand_in) || text.contains(&stand_in.to_lowercase())) {
+            if !self
+                .avoided
+                .iter()
+                .any(|text| text.contains(&stand_in) || text.contains(&stand_in.to_lowercase()))
+            {
                 return if like == Like::Percentage { stand_in + "%" } else { stand_in };
             }
         }
@@ -43,13 +47,16 @@ pub(super) fn occurrences(output: &str, stand_in: &str) -> Vec<Range<usize>> {
     let place = |(start, _)| {
         let (before, after): (&str, &str) = (&output[..start], &output[start + stem.len()..]);
         let is_joined = if is_number {
-            before.strip_suffix(['.', ',']).unwrap_or(before).ends_with(char::is_numeric) || before.ends_with('x')
+            before.strip_suffix(['.', ',']).unwrap_or(before).ends_with(char::is_numeric)
+                || before.ends_with('x')
         } else {
             stem.starts_with(is_word_character) && before.ends_with(is_word_character)
         };
-        let has_long_ending = stem.ends_with(char::is_alphabetic) && after.chars().take_while(|&next| is_word_character(next)).count() > 2;
+        let has_long_ending = stem.ends_with(char::is_alphabetic)
+            && after.chars().take_while(|&next| is_word_character(next)).count() > 2;
         let rest = if stem == stand_in { after } else { after.trim_start().strip_prefix('%')? };
-        (!is_joined && !has_long_ending && !after.starts_with(char::is_numeric)).then_some(start..output.len() - rest.len())
+        (!is_joined && !has_long_ending && !after.starts_with(char::is_numeric))
+            .then_some(start..output.len() - rest.len())
     };
     output.match_indices(stem).filter_map(place).collect()
 }

@@ -16,17 +16,24 @@ pub(crate) struct Alphabet {
 impl Alphabet {
     /// `view` tokenises and decodes a text, with U+FFFD for unknown characters.
     pub fn new(view: impl Fn(&str) -> String) -> Self {
-        let seen: FxHashMap<_, _> = ('\0'..'\u{80}').map(|character| (character, probe(character, &view))).collect();
+        let seen: FxHashMap<_, _> =
+            ('\0'..'\u{80}').map(|character| (character, probe(character, &view))).collect();
         let kept = seen.iter().filter(|(character, seen)| seen.chars().eq([**character]));
         Alphabet { ascii: kept.map(|(&character, _)| 1 << u32::from(character)).sum(), seen }
     }
 
     /// Looks up the characters of these texts.
-    pub fn learn<'a>(&mut self, texts: impl Iterator<Item = &'a str>, view: impl Fn(&str) -> String) {
+    pub fn learn<'a>(
+        &mut self,
+        texts: impl Iterator<Item = &'a str>,
+        view: impl Fn(&str) -> String,
+    ) {
         let mut characters = FxHashSet::default();
         for text in texts.filter(|text| !text.is_ascii()) {
             characters.extend(text.chars().filter(|character| !character.is_ascii()));
-            if text.chars().any(|character| is_combining_mark(character) || ('\u{1100}'..'\u{1200}').contains(&character)) {
+            if text.chars().any(|character| {
+                is_combining_mark(character) || ('\u{1100}'..'\u{1200}').contains(&character)
+            }) {
                 characters.extend(text.nfc());
             }
         }
@@ -56,12 +63,17 @@ impl Alphabet {
                 readable.push_str(seen);
                 continue;
             }
-            let mut parts = std::iter::once(character).nfkd().filter(|&part| !is_combining_mark(part)).peekable();
+            let mut parts = std::iter::once(character)
+                .nfkd()
+                .filter(|&part| !is_combining_mark(part))
+                .peekable();
             parts.peek()?;
             for part in parts {
                 match look_alike(part) {
                     _ if self.keeps(part) => readable.push(part),
-                    Some(letters) if letters.chars().all(|letter| self.keeps(letter)) => readable.push_str(letters),
+                    Some(letters) if letters.chars().all(|letter| self.keeps(letter)) => {
+                        readable.push_str(letters)
+                    }
                     _ => return None,
                 }
             }

@@ -155,7 +155,10 @@ impl Glossary {
 
     /// The terms that are forbidden for this source in particular.
     pub(crate) fn banned(&self, source: &str) -> impl Iterator<Item = &str> + use<'_> {
-        self.find(source).into_iter().filter(|(_, term)| term.kind == TermKind::Forbidden).map(|(_, term)| term.target.as_str())
+        self.find(source)
+            .into_iter()
+            .filter(|(_, term)| term.kind == TermKind::Forbidden)
+            .map(|(_, term)| term.target.as_str())
     }
 
     /// The terms that a translation of `source` has but must not, as it writes them.

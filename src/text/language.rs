@@ -116,7 +116,7 @@ fn lists(code: &str) -> Language {
             links: "și sau dar de la în pe cu din pentru un o că să al",
             numbers: "zero un/prim doi/dou trei patr cinci șas/şas șapt/şapt opt nou zec",
             rare_letters: "_Și_ _Ști _Șef _Șase _Șapte _Școal _Școl _Șans _Ședin _Șoc _Șofer _Șomaj _Ștefan _Șosea \
-                _Țar _Țăr _Țin _Ți_ _Țes _Ăsta _Ăștia _Ăla",
+                _Țar _Țăr _Țin _Țes _Ăsta _Ăștia _Ăla",
             ..none
         },
         "es" => Language {

@@ -74,7 +74,10 @@ impl Markup {
     pub(crate) fn push_from(&mut self, other: &Markup, range: Range<usize>) {
         let moved = |offset: usize| offset - range.start + self.text.len();
         let codes = other.codes_in(&range).iter();
-        self.codes.extend(codes.map(|code| Code { range: moved(code.range.start)..moved(code.range.end), kind: code.kind }));
+        self.codes.extend(codes.map(|code| Code {
+            range: moved(code.range.start)..moved(code.range.end),
+            kind: code.kind,
+        }));
         self.text.push_str(&other.text[range]);
     }
 

@@ -22,7 +22,8 @@ pub(super) struct MaskedPair {
 
 impl MaskedPair {
     pub fn new(passages: [&Passage; 2], ranges: [Range<usize>; 2]) -> Self {
-        let mut new_stand_ins = StandIns::new([0, 1].map(|side| &passages[side].text()[ranges[side].clone()]));
+        let mut new_stand_ins =
+            StandIns::new([0, 1].map(|side| &passages[side].text()[ranges[side].clone()]));
         let mut stand_ins = FxHashMap::default();
         let [source, draft] = [0, 1].map(|side| {
             let (passage, range) = (passages[side], &ranges[side]);
@@ -35,9 +36,10 @@ impl MaskedPair {
                 let shown = match span.role {
                     Role::Value(Like::Ampersand) => "&".to_owned(),
                     Role::Symbol | Role::Value(Like::Term) => raw.to_owned(),
-                    Role::Value(like) => {
-                        stand_ins.entry(choice_head(raw).unwrap_or(raw)).or_insert_with(|| new_stand_ins.next(like)).clone()
-                    }
+                    Role::Value(like) => stand_ins
+                        .entry(choice_head(raw).unwrap_or(raw))
+                        .or_insert_with(|| new_stand_ins.next(like))
+                        .clone(),
                     Role::Letter(letter) => letter.to_string(),
                     Role::Gap | Role::Break => " ".to_owned(),
                     Role::Open | Role::Close | Role::Mark => String::new(),
@@ -46,8 +48,15 @@ impl MaskedPair {
             }
             masked
         });
-        let originals = passages[1].spans_in(&ranges[1]).iter().map(|span| span.range.clone()).collect();
-        MaskedPair { ranges, source: source.text, draft, originals, stand_ins: stand_ins.into_values().collect() }
+        let originals =
+            passages[1].spans_in(&ranges[1]).iter().map(|span| span.range.clone()).collect();
+        MaskedPair {
+            ranges,
+            source: source.text,
+            draft,
+            originals,
+            stand_ins: stand_ins.into_values().collect(),
+        }
     }
 
     /// The same edit of the draft itself, unless it would write a stand-in.
@@ -63,14 +72,22 @@ impl MaskedPair {
         // An affix goes inside the tags of its word, and a new word outside them.
         let is_suffix = before.ends_with(is_word_character) && text.starts_with(is_word_character);
         let is_prefix = after.starts_with(is_word_character) && text.ends_with(is_word_character);
-        let offset = if is_suffix || !is_prefix && (before.is_empty() || before.ends_with(char::is_whitespace)) { early } else { late };
+        let offset = if is_suffix
+            || !is_prefix && (before.is_empty() || before.ends_with(char::is_whitespace))
+        {
+            early
+        } else {
+            late
+        };
         Some(Edit { range: offset..offset, text })
     }
 
     /// Where an offset is in the draft: before the hidden spans that stand there, or after them.
     fn original_offset(&self, offset: usize, is_late: bool) -> usize {
         let codes = &self.draft.codes;
-        let passed = codes.partition_point(|code| code.range.end <= offset && (is_late || code.range.start < offset));
+        let passed = codes.partition_point(|code| {
+            code.range.end <= offset && (is_late || code.range.start < offset)
+        });
         match passed.checked_sub(1) {
             Some(last) => self.originals[last].end + offset - codes[last].range.end,
             None => self.ranges[1].start + offset,

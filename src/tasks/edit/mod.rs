@@ -60,25 +60,55 @@ impl<Model: EditingModel> Editor<Model> {
     /// Returns an outcome for each `(source, draft)`, and calls `progress` with the number of segments newly done.
     ///
     /// A draft's codes stay as they are and in their order. Large batches are much faster than small ones.
-    pub fn edit(&mut self, segments: &[(Markup, Markup)], progress: &mut dyn FnMut(usize)) -> Result<Vec<Outcome>, TaskError> {
-        if let Some(index) = segments.iter().position(|(source, draft)| !source.is_valid() || !draft.is_valid()) {
+    pub fn edit(
+        &mut self,
+        segments: &[(Markup, Markup)],
+        progress: &mut dyn FnMut(usize),
+    ) -> Result<Vec<Outcome>, TaskError> {
+        if let Some(index) =
+            segments.iter().position(|(source, draft)| !source.is_valid() || !draft.is_valid())
+        {
             return Err(TaskError::InvalidCodes { index });
         }
         let Editor { model, options, alphabet } = self;
-        alphabet.learn(segments.iter().map(|(source, _)| source.text.as_str()), |text| model.view(text));
+        alphabet.learn(segments.iter().map(|(source, _)| source.text.as_str()), |text| {
+            model.view(text)
+        });
         let (from, to) = model.languages();
-        let context = Context { options, alphabet, from: Language::new(from), to: Language::new(to) };
-        let mut segments: Vec<Segment> = segments.par_iter().map(|(source, draft)| Segment::new(source, draft, &context)).collect();
-        segments.iter_mut().for_each(|segment| segment.keep_fitting(|source, draft| model.fits(source, draft)));
+        let context =
+            Context { options, alphabet, from: Language::new(from), to: Language::new(to) };
+        let mut segments: Vec<Segment> = segments
+            .par_iter()
+            .map(|(source, draft)| Segment::new(source, draft, &context))
+            .collect();
+        segments
+            .iter_mut()
+            .for_each(|segment| segment.keep_fitting(|source, draft| model.fits(source, draft)));
 
-        let numbered = segments.iter().enumerate().flat_map(|(index, segment)| segment.pairs().map(move |pair| (index, pair)));
+        let numbered = segments
+            .iter()
+            .enumerate()
+            .flat_map(|(index, segment)| segment.pairs().map(move |pair| (index, pair)));
         let (owners, pairs): (Vec<_>, Vec<_>) = numbered.unzip();
         let mut progress = Progress::new(progress, segments.len(), pairs.len());
-        let proposals = if pairs.is_empty() { Ok(Vec::new()) } else { model.correct(&pairs, &mut |_| progress.advance()) };
-        let mut proposals = proposals.map_err(|error| TaskError::in_segment(error, |index| owners.get(index).copied()))?.into_iter();
-        let proposals: Vec<Vec<_>> = segments.iter().map(|segment| proposals.by_ref().take(segment.pairs().count()).collect()).collect();
+        let proposals = if pairs.is_empty() {
+            Ok(Vec::new())
+        } else {
+            model.correct(&pairs, &mut |_| progress.advance())
+        };
+        let mut proposals = proposals
+            .map_err(|error| TaskError::in_segment(error, |index| owners.get(index).copied()))?
+            .into_iter();
+        let proposals: Vec<Vec<_>> = segments
+            .iter()
+            .map(|segment| proposals.by_ref().take(segment.pairs().count()).collect())
+            .collect();
 
-        let outcomes = segments.into_par_iter().zip(proposals).map(|(segment, proposals)| segment.finish(proposals, &context)).collect();
+        let outcomes = segments
+            .into_par_iter()
+            .zip(proposals)
+            .map(|(segment, proposals)| segment.finish(proposals, &context))
+            .collect();
         progress.finish();
         Ok(outcomes)
     }

@@ -21,7 +21,11 @@ const NUMBER_COST: f32 = 0.2;
 const DRIFT: usize = 8;
 
 /// Ranges of the source and the draft that translate each other and cover both, if there are such.
-pub(super) fn pair(source: &Passage, draft: &Passage, language: &Language) -> Option<Vec<[Range<usize>; 2]>> {
+pub(super) fn pair(
+    source: &Passage,
+    draft: &Passage,
+    language: &Language,
+) -> Option<Vec<[Range<usize>; 2]>> {
     let (sources, drafts) = (source.partition(), draft.partition());
     match (sources.len(), drafts.len()) {
         (0, _) | (_, 0) => return Some(Vec::new()),
@@ -29,15 +33,21 @@ pub(super) fn pair(source: &Passage, draft: &Passage, language: &Language) -> Op
         _ => {}
     }
     let ranges = |(i, j): (usize, usize), (wide, high): (usize, usize)| {
-        Some([sources.get(i)?.start..sources.get(i + wide - 1)?.end, drafts.get(j)?.start..drafts.get(j + high - 1)?.end])
+        Some([
+            sources.get(i)?.start..sources.get(i + wide - 1)?.end,
+            drafts.get(j)?.start..drafts.get(j + high - 1)?.end,
+        ])
     };
     // Languages differ in length, but not by so much that a missing sentence could hide in it.
-    let pace = (length(&draft.plain(&draft.range)) / length(&source.plain(&source.range))).clamp(0.85, 1.2);
+    let pace = (length(&draft.plain(&draft.range)) / length(&source.plain(&source.range)))
+        .clamp(0.85, 1.2);
     let cost = |[own, theirs]: [Range<usize>; 2], (wide, high): (usize, usize)| {
         let (own, theirs) = (source.plain(&own), draft.plain(&theirs));
         let misfit = ((length(&theirs) + SLACK) / (pace * length(&own) + SLACK)).ln().abs();
         (misfit < WIDEST_RATIO.ln()).then(|| {
-            misfit + JOIN_COST * (wide + high - 2) as f32 + NUMBER_COST * numbers::missing(&own, &theirs, language).len() as f32
+            misfit
+                + JOIN_COST * (wide + high - 2) as f32
+                + NUMBER_COST * numbers::missing(&own, &theirs, language).len() as f32
         })
     };
 
@@ -48,7 +58,10 @@ pub(super) fn pair(source: &Passage, draft: &Passage, language: &Language) -> Op
         for j in even.saturating_sub(DRIFT)..=even + DRIFT {
             let Some(&(so_far, _)) = best.get(&(i, j)) else { continue };
             for shape in SHAPES {
-                let Some(step) = ranges((i, j), shape).and_then(|ranges| cost(ranges, shape)) else { continue };
+                let Some(step) = ranges((i, j), shape).and_then(|ranges| cost(ranges, shape))
+                else {
+                    continue;
+                };
                 let next = best.entry((i + shape.0, j + shape.1)).or_insert((f32::INFINITY, shape));
                 if so_far + step < next.0 {
                     *next = (so_far + step, shape);

@@ -10,7 +10,9 @@ use crate::tasks::rules::apply_rules;
 use crate::text::checks::{check, check_placeholders, length, numbers};
 use crate::text::edit_script::transfer_with;
 use crate::text::passage::{Passage, Role};
-use crate::text::{Alphabet, Edit, Flag, FlagKind, Language, Markup, Outcome, Refusal, apply, letters};
+use crate::text::{
+    Alphabet, Edit, Flag, FlagKind, Language, Markup, Outcome, Refusal, apply, letters,
+};
 
 /// What the segments of a batch share.
 pub(super) struct Context<'a> {
@@ -32,9 +34,15 @@ impl<'a> Segment<'a> {
         let source = Passage::new(source, &context.options.glossary, context.from);
         let draft = Passage::new(draft, &context.options.glossary, context.to);
         let ranges = pair(&source, &draft, &context.to);
-        let message = "The sentences of the source and the draft do not match, so the draft was kept.";
-        let flags = ranges.is_none().then(|| Flag::new(FlagKind::Unaligned, message)).into_iter().collect();
-        let pairs = ranges.into_iter().flatten().map(|ranges| MaskedPair::new([&source, &draft], ranges)).collect();
+        let message =
+            "The sentences of the source and the draft do not match, so the draft was kept.";
+        let flags =
+            ranges.is_none().then(|| Flag::new(FlagKind::Unaligned, message)).into_iter().collect();
+        let pairs = ranges
+            .into_iter()
+            .flatten()
+            .map(|ranges| MaskedPair::new([&source, &draft], ranges))
+            .collect();
         Segment { source, draft, pairs, flags }
     }
 
@@ -43,7 +51,10 @@ impl<'a> Segment<'a> {
         let count = self.pairs.len();
         self.pairs.retain(|pair| fits(&pair.source, &pair.draft.text));
         if self.pairs.len() < count {
-            self.flags.push(Flag::new(FlagKind::Unaligned, "A sentence is too long for the editor, so its draft was kept."));
+            self.flags.push(Flag::new(
+                FlagKind::Unaligned,
+                "A sentence is too long for the editor, so its draft was kept.",
+            ));
         }
     }
 
@@ -59,36 +70,53 @@ impl<'a> Segment<'a> {
         for (pair, proposal) in self.pairs.iter().zip(proposals) {
             match proposal.map(|proposal| self.review(pair, &proposal, context)) {
                 Some(Ok(accepted)) => edits.extend(accepted),
-                Some(Err(reason)) => flags.push(Flag::new(FlagKind::EditRejected, format!("An edit was rejected: {reason}."))),
+                Some(Err(reason)) => flags.push(Flag::new(
+                    FlagKind::EditRejected,
+                    format!("An edit was rejected: {reason}."),
+                )),
                 None => {}
             }
         }
-        let mut outcome = Outcome { target: apply(self.draft.markup, &edits), flags, rules: Vec::new() };
+        let mut outcome =
+            Outcome { target: apply(self.draft.markup, &edits), flags, rules: Vec::new() };
         let EditOptions { glossary, rules } = context.options;
         apply_rules(rules, glossary, self.source.markup, &mut outcome);
 
-        let changed = (outcome.target != *self.draft.markup).then(|| Passage::new(&outcome.target, glossary, context.to));
-        let faults = self.faults(&self.source.range, changed.as_ref().unwrap_or(&self.draft), context);
+        let changed = (outcome.target != *self.draft.markup)
+            .then(|| Passage::new(&outcome.target, glossary, context.to));
+        let faults =
+            self.faults(&self.source.range, changed.as_ref().unwrap_or(&self.draft), context);
         outcome.flags.extend(faults);
         if outcome.target.codes.len() < self.source.markup.codes.len() {
-            outcome.flags.push(Flag::new(FlagKind::Markup, "The draft lacks some of the source's tags."));
+            outcome
+                .flags
+                .push(Flag::new(FlagKind::Markup, "The draft lacks some of the source's tags."));
         }
         outcome.drop_repeated_flags();
         outcome
     }
 
     /// The proposal as edits of the draft, or what it would make worse.
-    fn review(&self, pair: &MaskedPair, proposal: &Proposal, context: &Context) -> Result<Vec<Edit>, String> {
+    fn review(
+        &self,
+        pair: &MaskedPair,
+        proposal: &Proposal,
+        context: &Context,
+    ) -> Result<Vec<Edit>, String> {
         let glossary = &context.options.glossary;
         let complete = |text| letters::complete(text, &pair.source, glossary, &context.to);
-        let edits = transfer_with(&pair.draft, &proposal.before, &proposal.after, complete).map_err(|refusal| refusal.to_string())?;
+        let edits = transfer_with(&pair.draft, &proposal.before, &proposal.after, complete)
+            .map_err(|refusal| refusal.to_string())?;
         let edits: Option<Vec<Edit>> = edits.into_iter().map(|edit| pair.unmask(edit)).collect();
         let edits = edits.ok_or_else(|| Refusal::ProtectedSpan.to_string())?;
 
         let [source_range, draft_range] = &pair.ranges;
         let mut old = Markup::default();
         old.push_from(self.draft.markup, draft_range.clone());
-        let local = |edit: &Edit| Edit { range: edit.range.start - draft_range.start..edit.range.end - draft_range.start, text: edit.text.clone() };
+        let local = |edit: &Edit| Edit {
+            range: edit.range.start - draft_range.start..edit.range.end - draft_range.start,
+            text: edit.text.clone(),
+        };
         let new = apply(&old, &edits.iter().map(local).collect::<Vec<_>>());
         let [old, new] = [&old, &new].map(|markup| Passage::new(markup, glossary, context.to));
 
@@ -99,12 +127,27 @@ impl<'a> Segment<'a> {
             return Err("it removes a line break".into());
         }
         let known = self.faults(source_range, &old, context);
-        if let Some(fault) = self.faults(source_range, &new, context).into_iter().find(|fault| !known.contains(fault)) {
+        if let Some(fault) = self
+            .faults(source_range, &new, context)
+            .into_iter()
+            .find(|fault| !known.contains(fault))
+        {
             let mut letters = fault.message.trim_end_matches('.').chars();
-            return Err(format!("after it, {}", letters.next().into_iter().flat_map(char::to_lowercase).chain(letters).collect::<String>()));
+            return Err(format!(
+                "after it, {}",
+                letters
+                    .next()
+                    .into_iter()
+                    .flat_map(char::to_lowercase)
+                    .chain(letters)
+                    .collect::<String>()
+            ));
         }
-        let [source, old, new] = [self.source.plain(source_range), old.plain(&old.range), new.plain(&new.range)];
-        if let Some(number) = numbers::missing(&new, &format!("{source}\n{old}"), &context.from).first() {
+        let [source, old, new] =
+            [self.source.plain(source_range), old.plain(&old.range), new.plain(&new.range)];
+        if let Some(number) =
+            numbers::missing(&new, &format!("{source}\n{old}"), &context.from).first()
+        {
             return Err(format!("it brings in the number {number}"));
         }
         // The checks above miss a cut in a draft that was too short already.
@@ -113,10 +156,14 @@ impl<'a> Segment<'a> {
         }
         let is_lost = |&letter: &char| {
             let count = |text: &str| text.matches(letter).count();
-            letter.is_alphanumeric() && !context.alphabet.keeps(letter) && count(&new) < count(&old).min(count(&source))
+            letter.is_alphanumeric()
+                && !context.alphabet.keeps(letter)
+                && count(&new) < count(&old).min(count(&source))
         };
         match source.chars().find(is_lost) {
-            Some(letter) => Err(format!("it drops the character {letter}, which the model cannot see")),
+            Some(letter) => {
+                Err(format!("it drops the character {letter}, which the model cannot see"))
+            }
             None => Ok(edits),
         }
     }
@@ -125,16 +172,27 @@ impl<'a> Segment<'a> {
     fn faults(&self, range: &Range<usize>, target: &Passage, context: &Context) -> Vec<Flag> {
         let sides = [(&self.source, range), (target, &target.range)];
         let [source_text, target_text] = sides.map(|(passage, range)| passage.plain(range));
-        let [wanted, found]: [Vec<&str>; 2] =
-            sides.map(|(passage, range)| passage.placeholders(range).into_iter().map(|place| &passage.text()[place]).collect());
-        [check(&source_text, &target_text, &context.to, &context.options.glossary), check_placeholders(&wanted, &found)].concat()
+        let [wanted, found]: [Vec<&str>; 2] = sides.map(|(passage, range)| {
+            passage.placeholders(range).into_iter().map(|place| &passage.text()[place]).collect()
+        });
+        [
+            check(&source_text, &target_text, &context.to, &context.options.glossary),
+            check_placeholders(&wanted, &found),
+        ]
+        .concat()
     }
 }
 
 /// Each protected span, and whether it opens a pair with nothing inside.
 fn structure<'a>(passage: &'a Passage) -> impl Iterator<Item = (&'a str, bool)> {
     passage.spans.iter().map(|span| {
-        let content = span.partner.filter(|_| span.role == Role::Open).map(|end| &passage.text()[span.range.end..end]);
-        (&passage.text()[span.range.clone()], content.is_some_and(|content| content.trim().is_empty()))
+        let content = span
+            .partner
+            .filter(|_| span.role == Role::Open)
+            .map(|end| &passage.text()[span.range.end..end]);
+        (
+            &passage.text()[span.range.clone()],
+            content.is_some_and(|content| content.trim().is_empty()),
+        )
     })
 }

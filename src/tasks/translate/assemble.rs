@@ -13,28 +13,50 @@ use crate::text::{Flag, FlagKind, Markup, Outcome};
 
 impl Batch<'_> {
     /// The outcomes of each segment. `translated` is in the order of the segments.
-    pub fn assemble(&self, translated: &[Translated], alignments: &[Vec<Option<Alignment>>]) -> Vec<Vec<Outcome>> {
+    pub fn assemble(
+        &self,
+        translated: &[Translated],
+        alignments: &[Vec<Option<Alignment>>],
+    ) -> Vec<Vec<Outcome>> {
         let outcomes = (0..self.passages.len()).into_par_iter().map(|segment| {
-            let [start, end] = [segment, segment + 1].map(|next| translated.partition_point(|item| item.sentence.segment < next));
-            let count = translated[start..end].iter().map(|item| item.readings.len()).max().unwrap_or(1);
-            (0..count).map(|rank| self.outcome(segment, &translated[start..end], &alignments[start..end], rank)).collect()
+            let [start, end] = [segment, segment + 1]
+                .map(|next| translated.partition_point(|item| item.sentence.segment < next));
+            let count =
+                translated[start..end].iter().map(|item| item.readings.len()).max().unwrap_or(1);
+            (0..count)
+                .map(|rank| {
+                    self.outcome(segment, &translated[start..end], &alignments[start..end], rank)
+                })
+                .collect()
         });
         outcomes.collect()
     }
 
-    fn outcome(&self, segment: usize, translated: &[Translated], alignments: &[Vec<Option<Alignment>>], rank: usize) -> Outcome {
+    fn outcome(
+        &self,
+        segment: usize,
+        translated: &[Translated],
+        alignments: &[Vec<Option<Alignment>>],
+        rank: usize,
+    ) -> Outcome {
         let passage = &self.passages[segment][0];
-        let mut outcome = Outcome { flags: self.flags[segment].iter().cloned().collect(), ..Outcome::default() };
+        let mut outcome =
+            Outcome { flags: self.flags[segment].iter().cloned().collect(), ..Outcome::default() };
         let mut sentences = Vec::with_capacity(translated.len());
         for (Translated { sentence, readings }, alignments) in translated.iter().zip(alignments) {
             let rank = rank.min(readings.len() - 1);
             let reading = &readings[rank];
             outcome.flags.extend(reading.flags.iter().cloned());
             if sentence.is_chunk {
-                outcome.flags.push(Flag::new(FlagKind::Chunked, "A sentence was translated in parts."));
+                outcome
+                    .flags
+                    .push(Flag::new(FlagKind::Chunked, "A sentence was translated in parts."));
             }
             for word in &reading.masked.unreadable {
-                let message = format!("The model cannot read “{}”, which was copied.", excerpt(&passage.text()[word.clone()]));
+                let message = format!(
+                    "The model cannot read “{}”, which was copied.",
+                    excerpt(&passage.text()[word.clone()])
+                );
                 outcome.flags.push(Flag::new(FlagKind::UnknownCharacters, message));
             }
             // Without any translation, the source stays.
@@ -51,9 +73,12 @@ impl Batch<'_> {
         apply_rules(&self.options.rules, glossary, passage.markup, &mut outcome);
         if !glossary.terms().is_empty() {
             // The rules may have met a demand or broken one, and masking may have hidden one.
-            outcome.flags.retain(|flag| flag.kind != FlagKind::Glossary || outcome.rules.is_empty());
+            outcome
+                .flags
+                .retain(|flag| flag.kind != FlagKind::Glossary || outcome.rules.is_empty());
             let target = Passage::new(&outcome.target, glossary, self.language);
-            let breaches = glossary.breaches(&passage.plain(&passage.range), &target.plain(&target.range));
+            let breaches =
+                glossary.breaches(&passage.plain(&passage.range), &target.plain(&target.range));
             outcome.flags.extend(breaches);
         }
         outcome.drop_repeated_flags();
@@ -62,10 +87,20 @@ impl Batch<'_> {
 }
 
 /// Copies a range of the source, with the sentences in it replaced. ICU choices put sentences inside sentences.
-fn write(source: &Markup, range: Range<usize>, sentences: &[(Range<usize>, Vec<Piece>)], target: &mut Markup) {
+fn write(
+    source: &Markup,
+    range: Range<usize>,
+    sentences: &[(Range<usize>, Vec<Piece>)],
+    target: &mut Markup,
+) {
     let mut end = range.start;
     let first = sentences.partition_point(|(sentence, _)| sentence.start < range.start);
-    for (index, (sentence, pieces)) in sentences.iter().enumerate().skip(first).take_while(|(_, (sentence, _))| sentence.start < range.end) {
+    for (index, (sentence, pieces)) in sentences
+        .iter()
+        .enumerate()
+        .skip(first)
+        .take_while(|(_, (sentence, _))| sentence.start < range.end)
+    {
         if sentence.start < end || sentence.end > range.end {
             continue;
         }
@@ -75,8 +110,14 @@ fn write(source: &Markup, range: Range<usize>, sentences: &[(Range<usize>, Vec<P
                 Piece::Text(text) => target.push_text(text),
                 Piece::Source(part) => {
                     // In ICU messages `l'{name}` would quote the brace.
-                    let is_new = !source.text[..part.start].ends_with('\'') && !target.touches_code(&(target.text.len().saturating_sub(1)..target.text.len()));
-                    if source.text[part.clone()].starts_with(['{', '#']) && target.text.ends_with('\'') && is_new {
+                    let is_new = !source.text[..part.start].ends_with('\'')
+                        && !target.touches_code(
+                            &(target.text.len().saturating_sub(1)..target.text.len()),
+                        );
+                    if source.text[part.clone()].starts_with(['{', '#'])
+                        && target.text.ends_with('\'')
+                        && is_new
+                    {
                         target.text.pop();
                         target.push_text("’");
                     }
@@ -91,5 +132,7 @@ fn write(source: &Markup, range: Range<usize>, sentences: &[(Range<usize>, Vec<P
 
 fn excerpt(text: &str) -> String {
     const LONGEST: usize = 40;
-    text.char_indices().nth(LONGEST).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
+    text.char_indices()
+        .nth(LONGEST)
+        .map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
 }

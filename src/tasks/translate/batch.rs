@@ -72,12 +72,16 @@ impl<'a> Batch<'a> {
         settings: Settings,
         alphabet: &'a Alphabet,
     ) -> Self {
-        let [source_language, language] = [languages.0, languages.1].map(|tag| Language::new(tag.unwrap_or_default()));
+        let [source_language, language] =
+            [languages.0, languages.1].map(|tag| Language::new(tag.unwrap_or_default()));
         let passages = |segment| {
             let mut passages = vec![Passage::new(segment, &options.glossary, source_language)];
             let mut done = 0;
             for _ in 0..=DEEPEST_CHOICE {
-                let branches: Vec<_> = passages[done..].iter().flat_map(|passage| passage.branches(&options.glossary)).collect();
+                let branches: Vec<_> = passages[done..]
+                    .iter()
+                    .flat_map(|passage| passage.branches(&options.glossary))
+                    .collect();
                 done = passages.len();
                 passages.extend(branches);
             }
@@ -90,7 +94,11 @@ impl<'a> Batch<'a> {
         Batch { passages, flags, options, settings, alphabet, language }
     }
 
-    pub fn translate(&self, model: &mut impl TranslationModel, report: &mut dyn FnMut(usize)) -> Result<Vec<Vec<Outcome>>, TaskError> {
+    pub fn translate(
+        &self,
+        model: &mut impl TranslationModel,
+        report: &mut dyn FnMut(usize),
+    ) -> Result<Vec<Vec<Outcome>>, TaskError> {
         let mut attempts = Vec::new();
         for attempt in self.first_attempts() {
             self.chunk(attempt, model, &mut attempts);
@@ -104,7 +112,12 @@ impl<'a> Batch<'a> {
         Ok(outcomes)
     }
 
-    pub fn attempt<'b>(&self, sentence: Sentence<'b>, style: Style, settings: &'b Settings) -> Attempt<'b> {
+    pub fn attempt<'b>(
+        &self,
+        sentence: Sentence<'b>,
+        style: Style,
+        settings: &'b Settings,
+    ) -> Attempt<'b> {
         let masked = Masked::new(sentence.passage, &sentence.range, self.alphabet, style);
         Attempt { sentence, masked, settings, terms: Default::default() }
     }
@@ -114,20 +127,29 @@ impl<'a> Batch<'a> {
         let attempts = self.passages.par_iter().enumerate().flat_map_iter(|(segment, passages)| {
             let mut sentences = Vec::new();
             for passage in passages {
-                let sentence = |range| Sentence { segment, passage, range, is_first: false, is_chunk: false };
+                let sentence =
+                    |range| Sentence { segment, passage, range, is_first: false, is_chunk: false };
                 sentences.extend(passage.sentences().into_iter().map(sentence));
             }
             sentences.iter_mut().take(1).for_each(|first| first.is_first = true);
-            sentences.into_iter().map(|sentence| self.attempt(sentence, Style::Natural, &self.settings))
+            sentences
+                .into_iter()
+                .map(|sentence| self.attempt(sentence, Style::Natural, &self.settings))
         });
         attempts.collect()
     }
 
     /// Halves a sentence until its parts are short enough.
-    fn chunk<'b>(&'b self, attempt: Attempt<'b>, model: &impl TranslationModel, chunks: &mut Vec<Attempt<'b>>) {
+    fn chunk<'b>(
+        &'b self,
+        attempt: Attempt<'b>,
+        model: &impl TranslationModel,
+        chunks: &mut Vec<Attempt<'b>>,
+    ) {
         let limit = model.token_limit().min(LONGEST_SENTENCE);
         let fits = |text: &str, limit: usize| {
-            text.len() + FRAME_TOKENS <= limit || text.len() <= limit * MOST_BYTES_PER_TOKEN && model.token_count(text) <= limit
+            text.len() + FRAME_TOKENS <= limit
+                || text.len() <= limit * MOST_BYTES_PER_TOKEN && model.token_count(text) <= limit
         };
         if fits(&attempt.masked.text, limit) {
             return chunks.push(attempt);
@@ -135,7 +157,10 @@ impl<'a> Batch<'a> {
         let mut waiting = vec![attempt.sentence];
         while let Some(sentence) = waiting.pop() {
             let attempt = self.attempt(sentence, Style::Natural, &self.settings);
-            match (!fits(&attempt.masked.text, limit.min(LONGEST_CHUNK))).then(|| attempt.sentence.halves(false)).flatten() {
+            match (!fits(&attempt.masked.text, limit.min(LONGEST_CHUNK)))
+                .then(|| attempt.sentence.halves(false))
+                .flatten()
+            {
                 Some(halves) => waiting.extend(halves.into_iter().rev()),
                 None => chunks.push(attempt),
             }
@@ -149,26 +174,48 @@ impl<'a> Batch<'a> {
         attempts: Vec<Attempt<'b>>,
         finished: &mut dyn FnMut(usize),
     ) -> Result<Vec<Translated<'b>>, TaskError> {
-        let asked: Vec<&Attempt> = attempts.iter().filter(|attempt| attempt.is_readable()).collect();
-        let requests: Vec<_> = asked.iter().map(|attempt| attempt.request(&self.options.prefix)).collect();
-        let answers = if requests.is_empty() { Ok(Vec::new()) } else { model.generate(&requests, finished) };
-        let answers = answers.map_err(|error| TaskError::in_segment(error, |index| Some(asked.get(index)?.sentence.segment)))?;
+        let asked: Vec<&Attempt> =
+            attempts.iter().filter(|attempt| attempt.is_readable()).collect();
+        let requests: Vec<_> =
+            asked.iter().map(|attempt| attempt.request(&self.options.prefix)).collect();
+        let answers =
+            if requests.is_empty() { Ok(Vec::new()) } else { model.generate(&requests, finished) };
+        let answers = answers.map_err(|error| {
+            TaskError::in_segment(error, |index| Some(asked.get(index)?.sentence.segment))
+        })?;
         let mut answers = answers.into_iter();
-        let answers: Vec<_> = attempts.iter().map(|attempt| attempt.is_readable().then(|| answers.next().unwrap_or_default())).collect();
+        let answers: Vec<_> = attempts
+            .iter()
+            .map(|attempt| attempt.is_readable().then(|| answers.next().unwrap_or_default()))
+            .collect();
 
-        let translated = attempts.into_par_iter().zip(answers).map(|(Attempt { sentence, masked, .. }, answers)| {
-            let read = |masked, text, is_cut| Reading::new(sentence.passage, masked, text, is_cut, &self.language, &self.options.glossary);
-            let mut readings: Vec<Reading> = match answers {
-                None => vec![Reading::copied(masked)],
-                Some(answers) if answers.is_empty() => vec![read(masked, String::new(), false)],
-                Some(answers) => {
-                    let copies = std::iter::repeat_n(masked, answers.len());
-                    copies.zip(answers).map(|(masked, answer)| read(masked, answer.visible, answer.truncated)).collect()
-                }
-            };
-            readings.sort_by_key(Reading::penalty);
-            Translated { sentence, readings }
-        });
+        let translated = attempts.into_par_iter().zip(answers).map(
+            |(Attempt { sentence, masked, .. }, answers)| {
+                let read = |masked, text, is_cut| {
+                    Reading::new(
+                        sentence.passage,
+                        masked,
+                        text,
+                        is_cut,
+                        &self.language,
+                        &self.options.glossary,
+                    )
+                };
+                let mut readings: Vec<Reading> = match answers {
+                    None => vec![Reading::copied(masked)],
+                    Some(answers) if answers.is_empty() => vec![read(masked, String::new(), false)],
+                    Some(answers) => {
+                        let copies = std::iter::repeat_n(masked, answers.len());
+                        copies
+                            .zip(answers)
+                            .map(|(masked, answer)| read(masked, answer.visible, answer.truncated))
+                            .collect()
+                    }
+                };
+                readings.sort_by_key(Reading::penalty);
+                Translated { sentence, readings }
+            },
+        );
         Ok(translated.collect())
     }
 }
@@ -177,7 +224,16 @@ impl<'a> Sentence<'a> {
     /// See [`Passage::halve`].
     pub fn halves(&self, at_clause: bool) -> Option<Vec<Sentence<'a>>> {
         let halves = self.passage.halve(&self.range, at_clause)?.into_iter().enumerate();
-        Some(halves.map(|(index, range)| Sentence { range, is_first: self.is_first && index == 0, is_chunk: true, ..*self }).collect())
+        Some(
+            halves
+                .map(|(index, range)| Sentence {
+                    range,
+                    is_first: self.is_first && index == 0,
+                    is_chunk: true,
+                    ..*self
+                })
+                .collect(),
+        )
     }
 }
 
@@ -195,13 +251,22 @@ impl Attempt<'_> {
 }
 
 /// For each reading of each sentence, its alignment if it needs one.
-fn align(model: &mut impl TranslationModel, translated: &[Translated]) -> Result<Vec<Vec<Option<Alignment>>>, TaskError> {
-    let readings = translated.iter().flat_map(|item| item.readings.iter().map(|reading| (item.sentence.segment, reading)));
+fn align(
+    model: &mut impl TranslationModel,
+    translated: &[Translated],
+) -> Result<Vec<Vec<Option<Alignment>>>, TaskError> {
+    let readings = translated
+        .iter()
+        .flat_map(|item| item.readings.iter().map(|reading| (item.sentence.segment, reading)));
     let wanted = readings.filter(|(_, reading)| reading.needs_alignment());
-    let (segments, pairs): (Vec<_>, Vec<_>) =
-        wanted.map(|(segment, reading)| (segment, (reading.masked.text.as_str(), reading.text.as_str()))).unzip();
+    let (segments, pairs): (Vec<_>, Vec<_>) = wanted
+        .map(|(segment, reading)| (segment, (reading.masked.text.as_str(), reading.text.as_str())))
+        .unzip();
     let found = if pairs.is_empty() { Ok(Vec::new()) } else { model.align(&pairs) };
-    let mut found = found.map_err(|error| TaskError::in_segment(error, |index| segments.get(index).copied()))?.into_iter();
-    let mut next = |reading: &Reading| reading.needs_alignment().then(|| found.next().unwrap_or_default());
+    let mut found = found
+        .map_err(|error| TaskError::in_segment(error, |index| segments.get(index).copied()))?
+        .into_iter();
+    let mut next =
+        |reading: &Reading| reading.needs_alignment().then(|| found.next().unwrap_or_default());
     Ok(translated.iter().map(|item| item.readings.iter().map(&mut next).collect()).collect())
 }

@@ -62,7 +62,12 @@ pub(super) struct Mark {
 }
 
 impl Masked {
-    pub fn new(passage: &Passage, sentence: &Range<usize>, alphabet: &Alphabet, style: Style) -> Self {
+    pub fn new(
+        passage: &Passage,
+        sentence: &Range<usize>,
+        alphabet: &Alphabet,
+        style: Style,
+    ) -> Self {
         let text = passage.text();
         let letters = || passage.prose(sentence).flat_map(str::chars);
         let is_shouted = !letters().any(char::is_lowercase)
@@ -82,7 +87,10 @@ impl Masked {
             end = builder.span(end, span);
         }
         builder.prose(end..sentence.end);
-        Masked { is_fragment: builder.masked.text.ends_with(char::is_alphanumeric), ..builder.masked }
+        Masked {
+            is_fragment: builder.masked.text.ends_with(char::is_alphanumeric),
+            ..builder.masked
+        }
     }
 }
 
@@ -99,7 +107,10 @@ struct Builder<'a> {
 
 impl Builder<'_> {
     fn push(&mut self, text: &str) {
-        if !text.is_empty() && std::mem::take(&mut self.owes_space) && !text.starts_with([' ', '.', ',', '!', '?', ';', ':', ')']) {
+        if !text.is_empty()
+            && std::mem::take(&mut self.owes_space)
+            && !text.starts_with([' ', '.', ',', '!', '?', ';', ':', ')'])
+        {
             self.space();
         }
         let is_spaced = self.masked.text.is_empty() || self.masked.text.ends_with(' ');
@@ -113,7 +124,8 @@ impl Builder<'_> {
     /// Adds the text from `start` to the end of a span, and returns how far it got.
     fn span(&mut self, start: usize, span: &Span) -> usize {
         let text = self.text;
-        let (before, after) = (&text[start..span.range.start], &text[span.range.end..self.sentence.end]);
+        let (before, after) =
+            (&text[start..span.range.start], &text[span.range.end..self.sentence.end]);
         if let Role::Value(_) | Role::Letter(_) = span.role {
             self.prose(start..span.range.start);
             match span.role {
@@ -125,7 +137,8 @@ impl Builder<'_> {
         }
         let is_first = self.masked.text.is_empty() && before.trim().is_empty();
         let is_gap = matches!(span.role, Role::Gap | Role::Break);
-        let follows_space = before.ends_with(char::is_whitespace) || before.is_empty() && self.masked.text.ends_with(' ');
+        let follows_space = before.ends_with(char::is_whitespace)
+            || before.is_empty() && self.masked.text.ends_with(' ');
         let leads = match span.role {
             Role::Open => true,
             Role::Close => false,
@@ -141,9 +154,19 @@ impl Builder<'_> {
         self.prose(start..source.start);
         let separates = is_gap || source != span.range;
         self.owes_space |= separates;
-        let has_other_space = if leads { follows_space } else { !text[source.end..].starts_with(|next| is_word_character(next) || next == '<') };
+        let has_other_space = if leads {
+            follows_space
+        } else {
+            !text[source.end..].starts_with(|next| is_word_character(next) || next == '<')
+        };
         let (at, end) = (self.masked.text.len(), source.end);
-        self.masked.marks.push(Mark { span: span.clone(), at, source, leads, replaces_space: is_gap || separates && !has_other_space });
+        self.masked.marks.push(Mark {
+            span: span.clone(),
+            at,
+            source,
+            leads,
+            replaces_space: is_gap || separates && !has_other_space,
+        });
         end
     }
 
@@ -158,8 +181,12 @@ impl Builder<'_> {
         });
         let telling = telling.filter(|stand_in| {
             let rest = self.text[self.sentence.clone()].replace(raw, " ");
-            let is_taken = |other: &Value| other.stand_in == *stand_in && self.text[other.source.clone()] != *raw;
-            self.style == Style::Natural && occurrences(&rest, stand_in).is_empty() && !self.masked.values.iter().any(is_taken)
+            let is_taken = |other: &Value| {
+                other.stand_in == *stand_in && self.text[other.source.clone()] != *raw
+            };
+            self.style == Style::Natural
+                && occurrences(&rest, stand_in).is_empty()
+                && !self.masked.values.iter().any(is_taken)
         });
         let like = match (self.style, like) {
             (Style::OtherStandIns, Like::Name | Like::Term) if !is_word => Like::Count,
@@ -169,12 +196,21 @@ impl Builder<'_> {
         let stand_in = telling.unwrap_or_else(|| self.stand_ins.next(like));
         self.owes_space |= self.masked.text.ends_with(is_word_character);
         self.push(&stand_in);
-        self.masked.values.push(Value { at: self.masked.text.len() - stand_in.len(), stand_in, source, is_word });
+        self.masked.values.push(Value {
+            at: self.masked.text.len() - stand_in.len(),
+            stand_in,
+            source,
+            is_word,
+        });
     }
 
     fn letter(&mut self, letter: char, source: Range<usize>) {
-        let shown = self.alphabet.readable(&letter.to_string()).unwrap_or_else(|| letter.to_string());
-        let (before, after) = (&self.text[self.sentence.start..source.start], &self.text[source.end..self.sentence.end]);
+        let shown =
+            self.alphabet.readable(&letter.to_string()).unwrap_or_else(|| letter.to_string());
+        let (before, after) = (
+            &self.text[self.sentence.start..source.start],
+            &self.text[source.end..self.sentence.end],
+        );
         let spelling = if shown.starts_with(letter) {
             (shown.clone(), self.text[source].to_owned())
         } else {
@@ -188,16 +224,21 @@ impl Builder<'_> {
 
     fn prose(&mut self, range: Range<usize>) {
         let prose = &self.text[range.clone()];
-        let is_plain = |character: char| self.alphabet.keeps(character) && (character == ' ' || !character.is_whitespace());
+        let is_plain = |character: char| {
+            self.alphabet.keeps(character) && (character == ' ' || !character.is_whitespace())
+        };
         if !self.masked.is_shouted && prose.chars().all(is_plain) {
             return self.push(prose);
         }
         let tokens = self.readable_tokens(prose);
         for (index, (token, shown)) in tokens.iter().enumerate() {
-            let (written, source) = (&prose[token.clone()], range.start + token.start..range.start + token.end);
+            let (written, source) =
+                (&prose[token.clone()], range.start + token.start..range.start + token.end);
             match shown {
                 _ if written.trim().is_empty() => {
-                    let word = |index: Option<usize>| tokens.get(index?).map(|(token, _)| &prose[token.clone()]);
+                    let word = |index: Option<usize>| {
+                        tokens.get(index?).map(|(token, _)| &prose[token.clone()])
+                    };
                     self.white_space(source, word(index.checked_sub(1)).zip(word(Some(index + 1))));
                 }
                 Some(shown) => self.word(source, shown),
@@ -205,7 +246,8 @@ impl Builder<'_> {
                     if written.contains(char::is_alphabetic) {
                         self.masked.unreadable.push(source.clone());
                     }
-                    let like = if written.ends_with(char::is_numeric) { Like::Count } else { Like::Name };
+                    let like =
+                        if written.ends_with(char::is_numeric) { Like::Count } else { Like::Name };
                     self.value(source, like, None);
                 }
             }
@@ -216,9 +258,14 @@ impl Builder<'_> {
     fn readable_tokens(&self, prose: &str) -> Vec<(Range<usize>, Option<String>)> {
         let mut joined: Vec<(Range<usize>, Option<String>)> = Vec::new();
         for token in tokens(prose) {
-            let is_word = |range: &Range<usize>| prose[range.clone()].starts_with(is_word_character);
+            let is_word =
+                |range: &Range<usize>| prose[range.clone()].starts_with(is_word_character);
             let is_space = prose[token.clone()].trim().is_empty();
-            let shown = if is_space { Some(" ".to_owned()) } else { self.alphabet.readable(&prose[token.clone()]) };
+            let shown = if is_space {
+                Some(" ".to_owned())
+            } else {
+                self.alphabet.readable(&prose[token.clone()])
+            };
             let absorbed = match (joined.as_slice(), &shown) {
                 ([.., (_, None)], None) => 1,
                 ([.., (_, None)], Some(_)) if is_word(&token) => 1,
@@ -226,7 +273,10 @@ impl Builder<'_> {
                 ([.., (_, None), (gap, Some(_))], None) if prose[gap.clone()] == *" " => 2,
                 _ => 0,
             };
-            let start = joined.drain(joined.len() - absorbed..).next().map_or(token.start, |(first, _)| first.start);
+            let start = joined
+                .drain(joined.len() - absorbed..)
+                .next()
+                .map_or(token.start, |(first, _)| first.start);
             joined.push((start..token.end, shown.filter(|_| absorbed == 0)));
         }
         joined
@@ -236,11 +286,17 @@ impl Builder<'_> {
         let written = &self.text[source.clone()];
         if written.contains(['\n', '\r']) {
             self.masked.wraps.push((self.masked.text.len(), source));
-            if neighbours.is_some_and(|(before, after)| before.ends_with(is_unspaced) && after.starts_with(is_unspaced)) {
+            if neighbours.is_some_and(|(before, after)| {
+                before.ends_with(is_unspaced) && after.starts_with(is_unspaced)
+            }) {
                 return;
             }
-        } else if let Some((before, after)) = neighbours.filter(|_| written.contains(['\u{a0}', '\u{202f}', '\u{2009}'])) {
-            self.masked.spellings.push((format!("{before} {after}"), [before, written, after].concat()));
+        } else if let Some((before, after)) =
+            neighbours.filter(|_| written.contains(['\u{a0}', '\u{202f}', '\u{2009}']))
+        {
+            self.masked
+                .spellings
+                .push((format!("{before} {after}"), [before, written, after].concat()));
         }
         self.space();
     }
@@ -249,13 +305,19 @@ impl Builder<'_> {
         let written = &self.text[source.clone()];
         let is_small_number = |character| matches!(character, '²' | '³' | '¹' | '¼'..='¾' | '⁰'..='₉' | '⅐'..='⅟' | '①'..='⓿');
         // Full-width forms belong to the source's script; the target has its own.
-        let is_changed = written != shown && shown.contains(char::is_alphanumeric) && !written.contains(|next| next >= '\u{FF00}');
+        let is_changed = written != shown
+            && shown.contains(char::is_alphanumeric)
+            && !written.contains(|next| next >= '\u{FF00}');
         if is_changed && written.contains(is_small_number) {
             let unit = written.starts_with(char::is_alphabetic).then(|| shown.to_owned());
             return self.value(source, if unit.is_some() { Like::Name } else { Like::Count }, unit);
         }
         let is_unknown = |letter: char| letter.is_alphabetic() && self.alphabet.lacks(letter);
-        if is_changed && written.starts_with(char::is_uppercase) && written.contains(is_unknown) && !self.masked.is_shouted {
+        if is_changed
+            && written.starts_with(char::is_uppercase)
+            && written.contains(is_unknown)
+            && !self.masked.is_shouted
+        {
             return self.value(source, Like::Name, Some(shown.to_owned()));
         }
         let shown = if self.masked.is_shouted { self.normal_case(shown) } else { shown.to_owned() };
@@ -268,12 +330,16 @@ impl Builder<'_> {
     fn normal_case(&self, word: &str) -> String {
         let is_acronym = ACRONYMS.split(' ').any(|acronym| acronym == word)
             || word.contains(char::is_numeric)
-            || word.len() > 1 && word.is_ascii() && !word.contains(['A', 'E', 'I', 'O', 'U', 'Y']) && !self.masked.text.ends_with(['\'', '’']);
+            || word.len() > 1
+                && word.is_ascii()
+                && !word.contains(['A', 'E', 'I', 'O', 'U', 'Y'])
+                && !self.masked.text.ends_with(['\'', '’']);
         if is_acronym || word == "I" {
             return word.to_owned();
         }
         let is_first = !self.masked.text.contains(char::is_alphanumeric);
-        let (kept, rest) = word.split_at(word.chars().next().filter(|_| is_first).map_or(0, char::len_utf8));
+        let (kept, rest) =
+            word.split_at(word.chars().next().filter(|_| is_first).map_or(0, char::len_utf8));
         kept.to_owned() + &rest.to_lowercase()
     }
 }

@@ -68,7 +68,11 @@ impl<Model: TranslationModel> Translator<Model> {
     /// Returns an outcome for each segment, and calls `progress` with the number of segments newly done.
     ///
     /// Every code of a segment is in its translation once. Large batches are much faster than small ones.
-    pub fn translate(&mut self, segments: &[Markup], progress: &mut dyn FnMut(usize)) -> Result<Vec<Outcome>, TaskError> {
+    pub fn translate(
+        &mut self,
+        segments: &[Markup],
+        progress: &mut dyn FnMut(usize),
+    ) -> Result<Vec<Outcome>, TaskError> {
         Ok(self.run(segments, 1, progress)?.into_iter().flatten().collect())
     }
 
@@ -80,18 +84,30 @@ impl<Model: TranslationModel> Translator<Model> {
     /// Like [`translate`](Self::translate), with up to [`Settings::n_best`] outcomes for each segment.
     ///
     /// The n-th outcome joins the n-th translation of each sentence, ranked by faults and then by score.
-    pub fn translate_n_best(&mut self, segments: &[Markup], progress: &mut dyn FnMut(usize)) -> Result<Vec<Vec<Outcome>>, TaskError> {
+    pub fn translate_n_best(
+        &mut self,
+        segments: &[Markup],
+        progress: &mut dyn FnMut(usize),
+    ) -> Result<Vec<Vec<Outcome>>, TaskError> {
         let count = self.options.settings.as_ref().map_or(1, |settings| settings.n_best);
         self.run(segments, count, progress)
     }
 
-    fn run(&mut self, segments: &[Markup], n_best: usize, progress: &mut dyn FnMut(usize)) -> Result<Vec<Vec<Outcome>>, TaskError> {
+    fn run(
+        &mut self,
+        segments: &[Markup],
+        n_best: usize,
+        progress: &mut dyn FnMut(usize),
+    ) -> Result<Vec<Vec<Outcome>>, TaskError> {
         if let Some(index) = segments.iter().position(|segment| !segment.is_valid()) {
             return Err(TaskError::InvalidCodes { index });
         }
         let Translator { model, options, alphabet } = self;
-        alphabet.learn(segments.iter().map(|segment| segment.text.as_str()), |text| model.view(text));
-        let settings = Settings { n_best, ..options.settings.clone().unwrap_or_else(|| model.settings()) };
-        batch::Batch::new(segments, model.languages(), options, settings, alphabet).translate(model, progress)
+        alphabet
+            .learn(segments.iter().map(|segment| segment.text.as_str()), |text| model.view(text));
+        let settings =
+            Settings { n_best, ..options.settings.clone().unwrap_or_else(|| model.settings()) };
+        batch::Batch::new(segments, model.languages(), options, settings, alphabet)
+            .translate(model, progress)
     }
 }

@@ -28,11 +28,14 @@ impl<'a> WordAlignment<'a> {
     pub fn new(source: &'a str, target: &'a str, attention: &Alignment) -> Self {
         let (source_words, target_words) = (words(source), words(target));
         let mut shares = vec![vec![0.0; source_words.len()]; target_words.len()];
-        let columns: Vec<_> = attention.source_spans.iter().map(|token| overlapping(&source_words, token)).collect();
+        let columns: Vec<_> =
+            attention.source_spans.iter().map(|token| overlapping(&source_words, token)).collect();
         for (token, weights) in attention.target_spans.iter().zip(&attention.weights) {
             for row in &mut shares[overlapping(&target_words, token)] {
                 for (words, weight) in columns.iter().zip(weights) {
-                    row[words.clone()].iter_mut().for_each(|share| *share += weight / words.len() as f32);
+                    row[words.clone()]
+                        .iter_mut()
+                        .for_each(|share| *share += weight / words.len() as f32);
                 }
             }
         }
@@ -63,23 +66,41 @@ impl<'a> WordAlignment<'a> {
             });
             [0.0].into_iter().chain(sums).collect()
         };
-        WordAlignment { source, target, source_words, target_words, sums: shares.into_iter().map(running).collect() }
+        WordAlignment {
+            source,
+            target,
+            source_words,
+            target_words,
+            sums: shares.into_iter().map(running).collect(),
+        }
     }
 
     /// Each mark's index and its offset in the target, in the order to write them, and whether all places are sure.
     pub fn place(&self, marks: &[Mark]) -> (Vec<(usize, usize)>, bool) {
-        let mut placer = Placer { alignment: self, marks, placed: Vec::new(), is_sure: marks.len() <= MOST_MOVABLE };
+        let mut placer = Placer {
+            alignment: self,
+            marks,
+            placed: Vec::new(),
+            is_sure: marks.len() <= MOST_MOVABLE,
+        };
         // A tag whose partner is in another sentence is a fence: nothing may move across it.
         let (mut source_start, mut target_start) = (0, 0);
         let mut siblings = Vec::new();
         for node in tree(marks) {
             let mark = &marks[node.first];
-            if node.last.is_some() || !matches!(mark.span.role, Role::Open | Role::Close) && marks.len() <= MOST_MOVABLE {
+            if node.last.is_some()
+                || !matches!(mark.span.role, Role::Open | Role::Close)
+                    && marks.len() <= MOST_MOVABLE
+            {
                 siblings.push(node);
                 continue;
             }
             let fence = self.cut(mark).max(target_start);
-            placer.place(&std::mem::take(&mut siblings), source_start..mark.at, target_start..fence);
+            placer.place(
+                &std::mem::take(&mut siblings),
+                source_start..mark.at,
+                target_start..fence,
+            );
             placer.placed.push((node.first, fence));
             (source_start, target_start) = (mark.at, fence);
         }
@@ -100,25 +121,41 @@ impl<'a> WordAlignment<'a> {
         let anchor = if leads || is_inside { next } else { next - 1 };
         let share = |row: &usize| self.share(*row, &(anchor..anchor + 1));
         let best = (0..self.target_words.len()).max_by(|a, b| share(a).total_cmp(&share(b)));
-        best.map_or(0, |row| if leads { self.target_words[row].start } else { self.target_words[row].end })
+        best.map_or(0, |row| {
+            if leads { self.target_words[row].start } else { self.target_words[row].end }
+        })
     }
 
     /// The stretch within `bounds` that best translates a stretch of the source, and its best word's share.
-    pub fn translation_of(&self, source: &Range<usize>, bounds: &Range<usize>) -> Option<(Range<usize>, f32)> {
+    pub fn translation_of(
+        &self,
+        source: &Range<usize>,
+        bounds: &Range<usize>,
+    ) -> Option<(Range<usize>, f32)> {
         let inside = overlapping(&self.source_words, source);
-        let (first, last) = (self.source_words[inside.clone()].first()?, self.source_words[inside.clone()].last()?);
+        let (first, last) =
+            (self.source_words[inside.clone()].first()?, self.source_words[inside.clone()].last()?);
         // Words that were copied keep their tags exactly, as in H<sub>2</sub>O.
         let phrase = &self.source[first.start..last.end];
-        let mut copies = self.target[bounds.clone()].match_indices(phrase).map(|(start, _)| bounds.start + start);
+        let mut copies = self.target[bounds.clone()]
+            .match_indices(phrase)
+            .map(|(start, _)| bounds.start + start);
         if let (Some(start), None) = (copies.next(), copies.next())
             && !is_inside_word(self.target, start)
             && !is_inside_word(self.target, start + phrase.len())
             && (phrase.len() > 3 || !phrase.chars().all(char::is_lowercase))
         {
-            return Some((start + source.start.saturating_sub(first.start)..start + source.end.min(last.end) - first.start, 1.0));
+            return Some((
+                start + source.start.saturating_sub(first.start)
+                    ..start + source.end.min(last.end) - first.start,
+                1.0,
+            ));
         }
-        let is_word = |text: &str, word: &Range<usize>| text[word.clone()].starts_with(char::is_alphanumeric);
-        let may_be_edge = |row: usize, edge| is_word(self.target, &self.target_words[row]) || !is_word(self.source, edge);
+        let is_word =
+            |text: &str, word: &Range<usize>| text[word.clone()].starts_with(char::is_alphanumeric);
+        let may_be_edge = |row: usize, edge| {
+            is_word(self.target, &self.target_words[row]) || !is_word(self.source, edge)
+        };
         let mut best: Option<(f32, Range<usize>)> = None;
         let mut run: Option<(f32, usize)> = None;
         for row in self.words_within(bounds) {
@@ -164,7 +201,11 @@ impl<'a> WordAlignment<'a> {
 
 fn overlapping(words: &[Range<usize>], range: &Range<usize>) -> Range<usize> {
     let start = words.partition_point(|word| word.end <= range.start);
-    start..if range.is_empty() { start } else { words.partition_point(|word| word.start < range.end).max(start) }
+    start..if range.is_empty() {
+        start
+    } else {
+        words.partition_point(|word| word.start < range.end).max(start)
+    }
 }
 
 fn normalise(row: &mut [f32]) {
@@ -217,8 +258,10 @@ impl Placer<'_> {
                 // Single marks keep their order among themselves, and stay outside the pairs.
                 let mark = &self.marks[node.first];
                 let offset = self.alignment.beside(mark.at, mark.leads).clamp(previous, bounds.end);
-                let around = places.iter().find(|(_, place)| place.start < offset && offset < place.end);
-                previous = around.map_or(offset, |(_, place)| if mark.leads { place.start } else { place.end });
+                let around =
+                    places.iter().find(|(_, place)| place.start < offset && offset < place.end);
+                previous = around
+                    .map_or(offset, |(_, place)| if mark.leads { place.start } else { place.end });
                 places.push((index, previous..previous));
             }
         }
@@ -238,21 +281,34 @@ impl Placer<'_> {
     }
 
     /// Gives each pair that has words its own stretch of the target, the surest pair first.
-    fn pairs(&mut self, nodes: &[Node], source: &Range<usize>, bounds: &Range<usize>) -> Vec<(usize, Range<usize>)> {
+    fn pairs(
+        &mut self,
+        nodes: &[Node],
+        source: &Range<usize>,
+        bounds: &Range<usize>,
+    ) -> Vec<(usize, Range<usize>)> {
         let alignment = self.alignment;
         let size = |range: &Range<usize>| alignment.source[range.clone()].replace(' ', "").len();
-        let mut pairs: Vec<(usize, Range<usize>)> = nodes.iter().map(|node| self.content(node)).enumerate().collect();
+        let mut pairs: Vec<(usize, Range<usize>)> =
+            nodes.iter().map(|node| self.content(node)).enumerate().collect();
         pairs.retain(|(_, content)| size(content) > 0);
-        let cover_all = pairs.iter().map(|(_, content)| size(content)).sum::<usize>() == size(source);
-        let confidence = |content: &Range<usize>| alignment.translation_of(content, bounds).map_or(0.0, |found| found.1);
+        let cover_all =
+            pairs.iter().map(|(_, content)| size(content)).sum::<usize>() == size(source);
+        let confidence = |content: &Range<usize>| {
+            alignment.translation_of(content, bounds).map_or(0.0, |found| found.1)
+        };
         pairs.sort_by_cached_key(|(_, content)| -(1000.0 * confidence(content)) as i32);
 
         let mut free = vec![bounds.clone()];
         let mut places = Vec::new();
         for (index, content) in &pairs {
-            let found = free.iter().enumerate().filter_map(|(gap, room)| Some((gap, alignment.translation_of(content, room)?)));
+            let found = free
+                .iter()
+                .enumerate()
+                .filter_map(|(gap, room)| Some((gap, alignment.translation_of(content, room)?)));
             let found = found.max_by(|(_, a), (_, b)| a.1.total_cmp(&b.1));
-            self.is_sure &= found.as_ref().is_some_and(|(_, found)| found.1 >= CONFIDENCE) || cover_all && pairs.len() == 1;
+            self.is_sure &= found.as_ref().is_some_and(|(_, found)| found.1 >= CONFIDENCE)
+                || cover_all && pairs.len() == 1;
             if let Some((gap, (place, _))) = found {
                 let room = free.swap_remove(gap);
                 free.extend([room.start..place.start, place.end..room.end]);

@@ -20,9 +20,19 @@ pub(super) struct Reading {
 }
 
 impl Reading {
-    pub fn new(passage: &Passage, masked: Masked, output: String, is_truncated: bool, language: &Language, glossary: &Glossary) -> Self {
-        let mut text = letters::complete(output.trim().to_owned(), &masked.text, glossary, language);
-        if masked.is_fragment && text.strip_suffix('.').is_some_and(|stem| !ends_in_abbreviation(stem, language)) {
+    pub fn new(
+        passage: &Passage,
+        masked: Masked,
+        output: String,
+        is_truncated: bool,
+        language: &Language,
+        glossary: &Glossary,
+    ) -> Self {
+        let mut text =
+            letters::complete(output.trim().to_owned(), &masked.text, glossary, language);
+        if masked.is_fragment
+            && text.strip_suffix('.').is_some_and(|stem| !ends_in_abbreviation(stem, language))
+        {
             text.pop();
         }
         let mut flags = check(&masked.text, &text, language, glossary);
@@ -32,10 +42,16 @@ impl Reading {
             text.replace_range(surplus, "");
         }
         if is_truncated {
-            flags.push(Flag::new(FlagKind::Truncated, "The translation was cut off at the token limit."));
+            flags.push(Flag::new(
+                FlagKind::Truncated,
+                "The translation was cut off at the token limit.",
+            ));
         }
         if let Some(word) = text.split(' ').find(|word| word.contains(UNKNOWN)) {
-            flags.push(Flag::new(FlagKind::UnknownCharacters, format!("The model cannot write a character of “{word}”.")));
+            flags.push(Flag::new(
+                FlagKind::UnknownCharacters,
+                format!("The model cannot write a character of “{word}”."),
+            ));
         }
         let mut reading = Reading { masked, text, found: Vec::new(), flags };
         reading.find_values(passage);
@@ -55,10 +71,17 @@ impl Reading {
             }
             // A stand-in is no number of the user's.
             let digits = value.stand_in.trim_matches(|sign: char| !sign.is_numeric());
-            self.flags.retain(|flag| flag.kind != FlagKind::Numbers || !flag.message.contains(&format!(" {digits} ")));
-            let mut owners = (first..values.len()).filter(|&index| values[index].stand_in == value.stand_in);
+            self.flags.retain(|flag| {
+                flag.kind != FlagKind::Numbers || !flag.message.contains(&format!(" {digits} "))
+            });
+            let mut owners =
+                (first..values.len()).filter(|&index| values[index].stand_in == value.stand_in);
             for place in occurrences(&self.text, &value.stand_in) {
-                if self.found.iter().all(|(other, _)| other.end <= place.start || other.start >= place.end) {
+                if self
+                    .found
+                    .iter()
+                    .all(|(other, _)| other.end <= place.start || other.start >= place.end)
+                {
                     self.found.push((place, owners.next().or(value.is_word.then_some(first))));
                 }
             }
@@ -66,18 +89,33 @@ impl Reading {
         self.found.sort_by_key(|(place, _)| place.start);
 
         let raw = |index: usize| &passage.text()[values[index].source.clone()];
-        let mut messages: Vec<_> =
-            self.lost().map(|index| format!("The model dropped {}, so its place is a guess.", raw(index))).collect();
+        let mut messages: Vec<_> = self
+            .lost()
+            .map(|index| format!("The model dropped {}, so its place is a guess.", raw(index)))
+            .collect();
         if self.found.iter().any(|(_, owner)| owner.is_none()) {
             messages.push("The model repeated a placeholder, which was written once.".to_owned());
         }
-        if !self.found.iter().filter_map(|(_, owner)| *owner).filter(|&index| has_positional(raw(index))).is_sorted() {
+        if !self
+            .found
+            .iter()
+            .filter_map(|(_, owner)| *owner)
+            .filter(|&index| has_positional(raw(index)))
+            .is_sorted()
+        {
             messages.push(REORDERED.to_owned());
         }
         // A stray sign would break a format string.
         for sign in ['%', '{', '}', '<'] {
-            let is_syntax = || values.iter().any(|value| passage.text()[value.source.clone()].starts_with(['%', '{', '<']));
-            if self.text.contains(sign) && self.text.matches(sign).count() > self.masked.text.matches(sign).count() && is_syntax() {
+            let is_syntax = || {
+                values
+                    .iter()
+                    .any(|value| passage.text()[value.source.clone()].starts_with(['%', '{', '<']))
+            };
+            if self.text.contains(sign)
+                && self.text.matches(sign).count() > self.masked.text.matches(sign).count()
+                && is_syntax()
+            {
                 messages.push(format!("The translation has a {sign} that the source lacks."));
             }
         }
@@ -86,7 +124,8 @@ impl Reading {
 
     /// The values whose stand-ins did not come back.
     pub fn lost(&self) -> impl Iterator<Item = usize> {
-        (0..self.masked.values.len()).filter(|&index| self.found.iter().all(|(_, owner)| *owner != Some(index)))
+        (0..self.masked.values.len())
+            .filter(|&index| self.found.iter().all(|(_, owner)| *owner != Some(index)))
     }
 
     pub fn has(&self, kind: FlagKind) -> bool {
@@ -106,7 +145,8 @@ impl Reading {
     }
 }
 
-pub(super) const REORDERED: &str = "Unnumbered placeholders had changed places, and were put back in order.";
+pub(super) const REORDERED: &str =
+    "Unnumbered placeholders had changed places, and were put back in order.";
 
 /// Whether the text has a placeholder that must keep its place among the others.
 pub(super) fn has_positional(text: &str) -> bool {

@@ -18,10 +18,23 @@ struct Tries {
 
 impl Batch<'_> {
     /// Tries every remedy that suits a sentence's faults, all in one call, and keeps what has the fewest.
-    pub fn retry<'a>(&self, model: &mut impl TranslationModel, translated: Vec<Translated<'a>>) -> Result<Vec<Translated<'a>>, TaskError> {
+    pub fn retry<'a>(
+        &self,
+        model: &mut impl TranslationModel,
+        translated: Vec<Translated<'a>>,
+    ) -> Result<Vec<Translated<'a>>, TaskError> {
         let beam = self.settings.beam.max(CANDIDATES);
-        let wider = Settings { beam, n_best: self.settings.n_best.max(CANDIDATES), beam_margin: None, ..self.settings.clone() };
-        let without_loops = Settings { no_repeat_ngram: 3, repetition_penalty: wider.repetition_penalty.max(1.3), ..wider.clone() };
+        let wider = Settings {
+            beam,
+            n_best: self.settings.n_best.max(CANDIDATES),
+            beam_margin: None,
+            ..self.settings.clone()
+        };
+        let without_loops = Settings {
+            no_repeat_ngram: 3,
+            repetition_penalty: wider.repetition_penalty.max(1.3),
+            ..wider.clone()
+        };
 
         let mut attempts = Vec::new();
         let mut halves = Vec::new();
@@ -37,25 +50,46 @@ impl Batch<'_> {
                     whole.push(self.attempt(sentence.clone(), Style::OtherStandIns, settings));
                 }
                 // Models do better on what looks like a sentence. The full stop is dropped again.
-                let is_derailed = loops || best.has(FlagKind::Addition) || best.has(FlagKind::Untranslated) || best.text.is_empty();
+                let is_derailed = loops
+                    || best.has(FlagKind::Addition)
+                    || best.has(FlagKind::Untranslated)
+                    || best.text.is_empty();
                 if is_derailed && best.masked.is_fragment {
                     let mut stopped = self.attempt(sentence.clone(), Style::Natural, settings);
                     stopped.masked.text.push('.');
                     whole.push(stopped);
                 }
-                whole.retain(|attempt| model.token_count(&attempt.masked.text) <= model.token_limit());
+                whole.retain(|attempt| {
+                    model.token_count(&attempt.masked.text) <= model.token_limit()
+                });
                 attempts.extend(whole.into_iter().map(|attempt| self.constrained(attempt, best)));
 
-                if is_derailed || best.has(FlagKind::Omission) || best.has(FlagKind::Numbers) || best.lost().next().is_some() {
+                if is_derailed
+                    || best.has(FlagKind::Omission)
+                    || best.has(FlagKind::Numbers)
+                    || best.lost().next().is_some()
+                {
                     halves.extend(sentence.halves(true).unwrap_or_default());
                 }
             }
-            tries.push(Tries { whole: attempts.len() - first_whole, halves: halves.len() - first_half });
+            tries.push(Tries {
+                whole: attempts.len() - first_whole,
+                halves: halves.len() - first_half,
+            });
         }
         let whole_count = attempts.len();
-        attempts.extend(halves.iter().map(|half| self.attempt(half.clone(), Style::Natural, &self.settings)));
-        let mut results: Vec<_> = self.generate(model, attempts, &mut |_| {})?.into_iter().map(|result| result.readings).collect();
-        let mut halves = halves.into_iter().zip(results.split_off(whole_count)).map(|(sentence, readings)| Translated { sentence, readings });
+        attempts.extend(
+            halves.iter().map(|half| self.attempt(half.clone(), Style::Natural, &self.settings)),
+        );
+        let mut results: Vec<_> = self
+            .generate(model, attempts, &mut |_| {})?
+            .into_iter()
+            .map(|result| result.readings)
+            .collect();
+        let mut halves = halves
+            .into_iter()
+            .zip(results.split_off(whole_count))
+            .map(|(sentence, readings)| Translated { sentence, readings });
         let mut wholes = results.into_iter();
 
         let mut improved = Vec::with_capacity(translated.len());
@@ -69,7 +103,8 @@ impl Batch<'_> {
             whole.readings.truncate(self.settings.n_best);
             let parts: Vec<_> = halves.by_ref().take(tries.halves).collect();
             // Parts lose the grammar between them, so a tie goes to the whole.
-            let penalty_in_parts = 1 + parts.iter().map(|part| part.readings[0].penalty()).sum::<usize>();
+            let penalty_in_parts =
+                1 + parts.iter().map(|part| part.readings[0].penalty()).sum::<usize>();
             if !parts.is_empty() && penalty_in_parts < whole.readings[0].penalty() {
                 improved.extend(parts);
             } else {
@@ -81,7 +116,9 @@ impl Batch<'_> {
 
     /// Nothing helps a translation that the user's own token limit cut off.
     fn is_curable(&self, reading: &Reading) -> bool {
-        let is_capped = self.settings.max_tokens.is_some() && reading.has(FlagKind::Truncated) && !reading.has(FlagKind::Repetition);
+        let is_capped = self.settings.max_tokens.is_some()
+            && reading.has(FlagKind::Truncated)
+            && !reading.has(FlagKind::Repetition);
         !reading.flags.is_empty() && !is_capped
     }
 
@@ -93,12 +130,23 @@ impl Batch<'_> {
         let (glossary, source) = (&self.options.glossary, attempt.masked.text.as_str());
         let required = glossary.required(source).into_iter().map(|terms| {
             // A term that starts the source with a capital will probably start the translation.
-            let starts = |source_term: &str| source.get(..source_term.len()).is_some_and(|start| start.eq_ignore_ascii_case(source_term));
-            let capital = terms.iter().filter(|term| starts(&term.source)).map(|term| capitalised(&term.target));
+            let starts = |source_term: &str| {
+                source
+                    .get(..source_term.len())
+                    .is_some_and(|start| start.eq_ignore_ascii_case(source_term))
+            };
+            let capital = terms
+                .iter()
+                .filter(|term| starts(&term.source))
+                .map(|term| capitalised(&term.target));
             capital.chain(terms.iter().map(|term| term.target.clone())).collect()
         });
-        let seen = glossary.forbidden(source, &first.text).into_iter().chain(glossary.banned(source));
-        attempt.terms = (required.collect(), seen.flat_map(|term| [term.to_owned(), capitalised(term)]).collect());
+        let seen =
+            glossary.forbidden(source, &first.text).into_iter().chain(glossary.banned(source));
+        attempt.terms = (
+            required.collect(),
+            seen.flat_map(|term| [term.to_owned(), capitalised(term)]).collect(),
+        );
         attempt
     }
 }

@@ -23,15 +23,25 @@ type Splice = (Range<usize>, Piece);
 impl Reading {
     /// Whether something must be placed by word alignment.
     pub fn needs_alignment(&self) -> bool {
-        !self.text.is_empty() && (!self.masked.marks.is_empty() || self.lost().next().is_some() || !self.lost_quotes().is_empty())
+        !self.text.is_empty()
+            && (!self.masked.marks.is_empty()
+                || self.lost().next().is_some()
+                || !self.lost_quotes().is_empty())
     }
 
     /// The finished sentence, and the flags that finishing it raised.
-    pub fn unmask(&self, passage: &Passage, attention: Option<&Alignment>) -> (Vec<Piece>, Vec<Flag>) {
+    pub fn unmask(
+        &self,
+        passage: &Passage,
+        attention: Option<&Alignment>,
+    ) -> (Vec<Piece>, Vec<Flag>) {
         let mut flags = Vec::new();
         let value = |index: usize| Piece::Source(self.masked.values[index].source.clone());
-        let mut splices: Vec<Splice> =
-            self.found.iter().map(|(place, owner)| (place.clone(), owner.map_or(Piece::Text(String::new()), value))).collect();
+        let mut splices: Vec<Splice> = self
+            .found
+            .iter()
+            .map(|(place, owner)| (place.clone(), owner.map_or(Piece::Text(String::new()), value)))
+            .collect();
         if let Some(attention) = attention {
             let alignment = WordAlignment::new(&self.masked.text, &self.text, attention);
             self.place_lost(&alignment, &mut splices);
@@ -45,7 +55,8 @@ impl Reading {
         let mut pieces = Vec::new();
         let mut end = 0;
         for (place, piece) in splices {
-            pieces.extend([Piece::Text(self.respell(&self.text[end..place.start.max(end)])), piece]);
+            pieces
+                .extend([Piece::Text(self.respell(&self.text[end..place.start.max(end)])), piece]);
             end = end.max(place.end);
         }
         pieces.push(Piece::Text(self.respell(&self.text[end..])));
@@ -57,7 +68,8 @@ impl Reading {
 
     /// The source's quotations, with their marks, if the translation has no quotation marks at all.
     fn lost_quotes(&self) -> Vec<[(usize, &str); 2]> {
-        let is_single_quote = |(at, _): (usize, &str)| !self.text[..at].ends_with(is_word_character);
+        let is_single_quote =
+            |(at, _): (usize, &str)| !self.text[..at].ends_with(is_word_character);
         if !self.masked.text.contains(is_quote)
             || self.text.contains(is_quote)
             || self.text.match_indices(['\'', '‘', '‚', '‹']).any(is_single_quote)
@@ -95,7 +107,8 @@ impl Reading {
         for (index, offset) in places {
             let mark = &self.masked.marks[index];
             splices.push((offset..offset, Piece::Source(mark.source.clone())));
-            let space = if mark.leads { offset.saturating_sub(1)..offset } else { offset..offset + 1 };
+            let space =
+                if mark.leads { offset.saturating_sub(1)..offset } else { offset..offset + 1 };
             if mark.replaces_space && self.text.get(space.clone()) == Some(" ") {
                 splices.push((space, Piece::Text(String::new())));
             }
@@ -112,15 +125,26 @@ impl Reading {
         let mut places: Vec<Range<usize>> = tokens(text)
             .into_iter()
             .filter_map(|token| match text[token.clone()].chars().next()? {
-                ' ' => Some(token).filter(|token| !text[token.end..].starts_with([':', ';', '!', '?', '»'])),
-                first => (token.start > 0 && is_unspaced(first) && first.is_alphabetic()).then_some(token.start..token.start),
+                ' ' => Some(token)
+                    .filter(|token| !text[token.end..].starts_with([':', ';', '!', '?', '»'])),
+                first => (token.start > 0 && is_unspaced(first) && first.is_alphabetic())
+                    .then_some(token.start..token.start),
             })
-            .filter(|place| splices.iter().all(|(other, _)| other.end <= place.start || other.start >= place.end))
+            .filter(|place| {
+                splices
+                    .iter()
+                    .all(|(other, _)| other.end <= place.start || other.start >= place.end)
+            })
             .collect();
         for (at, source) in &self.masked.wraps {
             let wanted = at * text.len() / self.masked.text.len();
             let cost = |place: &Range<usize>| {
-                place.start.abs_diff(wanted) + if text[..place.start].ends_with([',', ';', ':', '，', '、']) { 0 } else { 8 }
+                place.start.abs_diff(wanted)
+                    + if text[..place.start].ends_with([',', ';', ':', '，', '、']) {
+                        0
+                    } else {
+                        8
+                    }
             };
             if let Some(best) = (0..places.len()).min_by_key(|&index| cost(&places[index])) {
                 splices.push((places.remove(best), Piece::Source(source.clone())));
@@ -130,16 +154,21 @@ impl Reading {
 
     /// Restores the user's spellings and capitals.
     fn respell(&self, text: &str) -> String {
-        let case = |text: &str| if self.masked.is_shouted { text.to_uppercase() } else { text.to_owned() };
+        let case =
+            |text: &str| if self.masked.is_shouted { text.to_uppercase() } else { text.to_owned() };
         let mut result = String::new();
         let mut end = 0;
         for (start, _) in text.char_indices().take_while(|_| !self.masked.spellings.is_empty()) {
             let is_here = |(shown, written): &&(String, String)| {
                 let is_letter = written.starts_with('&') && shown.chars().count() == 1;
                 text[start..].starts_with(shown)
-                    && (is_letter || !is_inside_word(text, start) && !is_inside_word(text, start + shown.len()))
+                    && (is_letter
+                        || !is_inside_word(text, start)
+                            && !is_inside_word(text, start + shown.len()))
             };
-            if let Some((shown, written)) = self.masked.spellings.iter().find(is_here).filter(|_| start >= end) {
+            if let Some((shown, written)) =
+                self.masked.spellings.iter().find(is_here).filter(|_| start >= end)
+            {
                 result.extend([case(&text[end..start]), written.clone()]);
                 end = start + shown.len();
             }

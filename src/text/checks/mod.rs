@@ -59,8 +59,8 @@ pub(crate) fn check_placeholders(wanted: &[&str], found: &[&str]) -> Vec<Flag> {
             )
         })
         .collect();
-    let [wanted, found] = [wanted, found]
-        .map(|list| list.iter().filter(|placeholder| is_positional(placeholder)));
+    let [wanted, found] =
+        [wanted, found].map(|list| list.iter().filter(|placeholder| is_positional(placeholder)));
     if messages.is_empty() && !wanted.eq(found) {
         messages.push("Unnumbered placeholders have changed places.".to_owned());
     }

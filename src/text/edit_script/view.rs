@@ -134,9 +134,7 @@ impl Spellings {
         }
         let mut restored = String::new();
         for word in tokens(text).into_iter().map(|token| &text[token]) {
-            restored.push_str(
-                self.spell(word).as_deref().unwrap_or(word),
-            );
+            restored.push_str(self.spell(word).as_deref().unwrap_or(word));
         }
         restored
     }

@@ -45,8 +45,8 @@ fn is_boundary(before: &str, after: &str, language: &Language) -> bool {
     if sentence.len() == before.len() {
         // Only scripts without spaces go on at once, and Japanese goes on after a quotation with と.
         let closed = sentence.trim_end_matches(|last| is_quote(last) || last == ')');
-        return !closed.ends_with(|last: char| last.is_ascii())
-            && !(sentence.ends_with('」') && after.starts_with(['と', 'っ']));
+        let is_quoted = sentence.ends_with('」') && after.starts_with(['と', 'っ']);
+        return !is_quoted && !closed.ends_with(|last: char| last.is_ascii());
     }
     let after = after.trim_start_matches(|next: char| !next.is_alphanumeric() && next != '\n');
     if after.starts_with(char::is_lowercase) {
@@ -118,7 +118,11 @@ pub(super) fn list_marker(text: &str, language: &Language) -> usize {
         let is_number = label
             .split('.')
             .all(|part| (1..=2).contains(&part.len()) && part.parse::<u8>().is_ok());
-        if marker.ends_with(')') { is_number || label.len() == 1 } else { is_number && !language.has_ordinal_dots }
+        if marker.ends_with(')') {
+            is_number || label.len() == 1
+        } else {
+            is_number && !language.has_ordinal_dots
+        }
     });
     if is_bullet || is_label { text.len() - rest.trim_start().len() } else { 0 }
 }

@@ -17,7 +17,8 @@ pub(super) struct Choice {
 
 /// The `{n, plural,` that starts the text, if one does.
 pub(crate) fn choice_head(text: &str) -> Option<&str> {
-    static HEAD: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\{\s*[\w.]+\s*,\s*(?:plural|selectordinal|select)\s*,"));
+    static HEAD: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"^\{\s*[\w.]+\s*,\s*(?:plural|selectordinal|select)\s*,"));
     HEAD.find(text).map(|head| head.as_str())
 }
 

@@ -98,7 +98,8 @@ impl<'a> Passage<'a> {
         sentences
             .filter_map(|sentence| {
                 let text = self.shadow[sentence.clone()].trim_start();
-                let start = sentence.end - text.len() + boundaries::list_marker(text, &self.language);
+                let start =
+                    sentence.end - text.len() + boundaries::list_marker(text, &self.language);
                 let sentence = self.trim(
                     self.range.start + start..self.range.start + sentence.end,
                     end..self.range.end,
@@ -118,7 +119,8 @@ impl<'a> Passage<'a> {
                 continue;
             }
             let start = parts.last_mut().map_or(self.range.start, |last| {
-                last.end = self.span_around(sentence.start).map_or(sentence.start, |span| span.range.end);
+                last.end =
+                    self.span_around(sentence.start).map_or(sentence.start, |span| span.range.end);
                 last.end
             });
             parts.push(start..self.range.end);
@@ -154,7 +156,9 @@ impl<'a> Passage<'a> {
             } else if raw.starts_with('<') {
                 found.push(range.clone());
             } else if raw.trim_start_matches(char::is_numeric).starts_with(['%', '{', '$', '#']) {
-                found.extend(specifiers(raw).map(|place| range.start + place.start..range.start + place.end));
+                found.extend(
+                    specifiers(raw).map(|place| range.start + place.start..range.start + place.end),
+                );
             }
         }
         found
@@ -207,7 +211,9 @@ impl<'a> Passage<'a> {
     }
 
     fn span_around(&self, offset: usize) -> Option<&Span> {
-        self.spans.get(self.spans.partition_point(|span| span.range.end <= offset)).filter(|span| span.range.start < offset)
+        self.spans
+            .get(self.spans.partition_point(|span| span.range.end <= offset))
+            .filter(|span| span.range.start < offset)
     }
 
     fn shadow(&self, range: &Range<usize>) -> &str {

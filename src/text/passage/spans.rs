@@ -85,9 +85,7 @@ const VERBATIM: &str = "code kbd pre samp script style var";
 /// The printf, brace and template placeholders in a text, in order.
 pub(crate) fn specifiers(text: &str) -> impl Iterator<Item = Range<usize>> {
     static PATTERN: LazyLock<Regex> = LazyLock::new(|| pattern(PLACEHOLDER));
-    PATTERN
-        .find_iter(text)
-        .map(|found| found.range()).filter(|range| !is_percent_sign(text, range))
+    PATTERN.find_iter(text).map(|found| found.range()).filter(|range| !is_percent_sign(text, range))
 }
 
 /// Whether a program fills the placeholder by its position, so that it cannot change places.

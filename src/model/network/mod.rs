@@ -1,3 +1,265 @@
 //! A Transformer on a device, and the decoder that search drives.
 
+mod decoder;
+mod member;
+mod plans;
+mod sentences;
 pub mod transformer;
+mod whole_rows;
+
+use std::mem::swap;
+
+pub use decoder::{Answers, Decoder, Pace, Reading, Room, Step, Turn};
+pub use member::Member;
+
+use crate::compute::{ComputeError, Executor, Feed, Readback, Span};
+use member::Programs;
+use plans::tables;
+use sentences::Sentences;
+
+/// Halving this often takes the largest batch down to a few rows.
+const MAX_SHRINKS: u32 = 10;
+const MAX_RELOADS: u32 = 3;
+
+/// Loads the members again, on newly opened devices.
+pub type Reload = Box<dyn FnMut() -> Result<Vec<Member>, ComputeError> + Send>;
+
+/// The caches and programs that are on the devices now.
+struct Session {
+    reading: Reading,
+    room: Room,
+    source_rows: usize,
+    programs: Vec<Programs>,
+}
+
+/// One model, or an ensemble whose probabilities are averaged.
+pub struct Network {
+    members: Vec<Member>,
+    vocabulary: usize,
+    max_tokens: (usize, usize),
+    reload: Option<Reload>,
+    reloads: u32,
+    /// How often steps and caches have been halved after a failure.
+    shrinks: u32,
+    session: Option<Session>,
+    sentences: Sentences,
+    encoder_feed: Feed,
+    decoder_feed: Feed,
+    readback: Readback,
+}
+
+impl Network {
+    /// Joins models that share their vocabularies.
+    pub fn new(members: Vec<Member>) -> Result<Self, ComputeError> {
+        let stacks = members.iter().map(Member::stacks).collect::<Result<Vec<_>, _>>()?;
+        let sizes: Vec<_> = stacks
+            .iter()
+            .map(|(encoder, decoder)| (encoder.vocabulary, decoder.stack.vocabulary))
+            .collect();
+        let Some(&(_, vocabulary)) =
+            sizes.first().filter(|first| sizes.iter().all(|size| size == *first))
+        else {
+            return Err(ComputeError::Unsupported(
+                "an ensemble needs models with one vocabulary".into(),
+            ));
+        };
+        let max_tokens =
+            stacks.iter().fold((usize::MAX, usize::MAX), |(source, target), (encoder, decoder)| {
+                (source.min(encoder.max_tokens), target.min(decoder.stack.max_tokens))
+            });
+        let feed = |last: crate::compute::plan::Table| Feed {
+            tables: vec![Vec::new(); last.0 + 1],
+            top_k: 0,
+        };
+        Ok(Network {
+            members,
+            vocabulary,
+            max_tokens,
+            reload: None,
+            reloads: 0,
+            shrinks: 0,
+            session: None,
+            sentences: Sentences::default(),
+            encoder_feed: feed(tables::TOKEN_TYPES),
+            decoder_feed: feed(tables::memory(0).1),
+            readback: Readback::default(),
+        })
+    }
+
+    /// Lets the network carry on after its device is lost.
+    pub fn set_reload(&mut self, reload: Reload) {
+        self.reload = Some(reload);
+    }
+
+    /// The most tokens that a source may have.
+    pub fn max_source_tokens(&self) -> usize {
+        self.max_tokens.0
+    }
+
+    /// The most tokens that the decoder can be fed for one sentence.
+    pub fn max_target_tokens(&self) -> usize {
+        self.max_tokens.1
+    }
+
+    /// Refuses tokens that did not come from the model's tokeniser and lie outside its tables.
+    pub fn check_tokens(&self, source: &[u32], target: &[u32]) -> Result<(), ComputeError> {
+        let (encoder, decoder) = self.members[0].stacks()?;
+        let known =
+            |tokens: &[u32], size: usize| tokens.iter().all(|&token| (token as usize) < size);
+        if !source.is_empty()
+            && known(source, encoder.vocabulary)
+            && known(target, decoder.stack.vocabulary)
+        {
+            return Ok(());
+        }
+        Err(ComputeError::Unsupported(
+            "the source is empty or a token is outside the vocabulary".into(),
+        ))
+    }
+
+    /// The first member's executor.
+    pub fn executor(&self) -> &dyn Executor {
+        self.members[0].executor.as_ref()
+    }
+
+    /// [`Executor::profile`] for all members.
+    pub fn profile(&mut self, enabled: bool) -> Vec<Span> {
+        self.members.iter_mut().flat_map(|member| member.executor.profile(enabled)).collect()
+    }
+
+    /// What members read back. An ensemble cannot average the best few tokens of each.
+    fn member_reading(&self, reading: Reading) -> Reading {
+        if reading == Reading::Best && self.members.len() > 1 {
+            Reading::WholeRows
+        } else {
+            reading
+        }
+    }
+
+    /// Cuts the caches of `wanted` down to what every member can hold.
+    fn affordable(&self, mut wanted: Room) -> Result<Room, ComputeError> {
+        for member in &self.members {
+            let (each, together) = member.slot_limits()?;
+            let together = (together / self.members.len()) >> self.shrinks;
+            let Room { source_slots: source, target_slots: target, .. } = wanted;
+            let share = (together as f64 / (source + target) as f64)
+                .min(each as f64 / source.max(target) as f64)
+                .min(1.0);
+            wanted.source_slots = (source as f64 * share) as usize;
+            wanted.target_slots = (target as f64 * share) as usize;
+        }
+        Ok(wanted)
+    }
+
+    fn session(&self) -> Result<&Session, ComputeError> {
+        self.session
+            .as_ref()
+            .ok_or_else(|| ComputeError::Unsupported("the decoder is not prepared".into()))
+    }
+}
+
+impl Decoder for Network {
+    fn vocabulary(&self) -> usize {
+        self.vocabulary
+    }
+
+    fn pace(&self, reading: Reading) -> Pace {
+        let reading = self.member_reading(reading);
+        let rows = self.members.iter().map(|member| member.row_limit(reading)).min().unwrap_or(1);
+        let in_flight = self.members.iter().map(|member| member.executor.budget().in_flight).min();
+        Pace { rows: (rows >> self.shrinks).max(1), in_flight: in_flight.unwrap_or(1) }
+    }
+
+    fn prepare(
+        &mut self,
+        reading: Reading,
+        least: Room,
+        wanted: Room,
+    ) -> Result<Room, ComputeError> {
+        let reading = self.member_reading(reading);
+        let room = self.affordable(wanted)?.combine(least, usize::max);
+        self.sentences = Sentences::default();
+        if self
+            .session
+            .as_ref()
+            .is_some_and(|session| session.reading == reading && session.room.covers(room))
+        {
+            // The same job gets the same batches, whatever ran before it.
+            return Ok(room);
+        }
+        self.session = None;
+        // Spare room saves compiling again for each slightly longer sentence.
+        let spare =
+            |amount: usize, _| if amount < 2048 { amount.next_power_of_two() } else { amount };
+        let made = if reading == Reading::WholeRows { room } else { room.combine(room, spare) };
+        let source_rows =
+            self.pace(Reading::Attention).rows.min(made.source_slots).max(made.source_length);
+        let programs =
+            self.members.iter_mut().map(|member| member.compile(reading, made, source_rows));
+        let programs = programs.collect::<Result<_, _>>()?;
+        self.session = Some(Session { reading, room: made, source_rows, programs });
+        Ok(room)
+    }
+
+    fn open(&mut self, source: &[u32], lanes: usize) -> usize {
+        self.sentences.open(source, lanes)
+    }
+
+    fn close(&mut self, sentence: usize) {
+        self.sentences.close(sentence);
+    }
+
+    fn submit(&mut self, step: &Step) -> Result<(), ComputeError> {
+        let Session { source_rows, programs, .. } = self.session()?;
+        let (source_rows, programs) = (*source_rows, programs.clone());
+        while self.sentences.feed_encoder(source_rows, &mut self.encoder_feed) {
+            for (member, programs) in self.members.iter_mut().zip(&programs) {
+                member.executor.submit(programs.encode, &self.encoder_feed)?;
+            }
+        }
+        self.sentences.feed_decoder(step, &mut self.decoder_feed);
+        for (member, programs) in self.members.iter_mut().zip(&programs) {
+            member.executor.submit(programs.decode, &self.decoder_feed)?;
+        }
+        Ok(())
+    }
+
+    fn receive(&mut self, step: &Step, answers: &mut Answers) -> Result<(), ComputeError> {
+        let reading = self.session()?.reading;
+        let readback = &mut self.readback;
+        for (index, member) in self.members.iter_mut().enumerate() {
+            member.executor.receive(readback)?;
+            if reading == Reading::WholeRows {
+                answers.normalizers = whole_rows::normalize(&mut readback.rows, self.vocabulary);
+            }
+            if index == 0 {
+                swap(&mut answers.candidates, &mut readback.candidates);
+                swap(&mut answers.named, &mut readback.named);
+                swap(&mut answers.rows, &mut readback.rows);
+            } else if reading == Reading::WholeRows {
+                whole_rows::average_in(&mut answers.rows, index, &mut readback.rows);
+                answers.normalizers.fill(0.0);
+            }
+        }
+        if reading == Reading::WholeRows {
+            whole_rows::select(step, self.vocabulary, answers);
+        }
+        Ok(())
+    }
+
+    fn recover(&mut self, error: ComputeError) -> Result<(), ComputeError> {
+        // Steps may still be in flight, and only a new session forgets them.
+        self.session = None;
+        match (&error, &mut self.reload) {
+            (ComputeError::OutOfMemory(_), _) if self.shrinks < MAX_SHRINKS => self.shrinks += 1,
+            (ComputeError::DeviceLost(_), Some(reload)) if self.reloads < MAX_RELOADS => {
+                self.members.iter_mut().for_each(|member| member.executor.release_workspace());
+                self.members = reload().map_err(|_| error)?;
+                self.reloads += 1;
+                self.shrinks += 2;
+            }
+            _ => return Err(error),
+        }
+        Ok(())
+    }
+}

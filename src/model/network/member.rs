@@ -1,0 +1,131 @@
+//! One Transformer on one device, with the caches and programs of the current job.
+
+use super::decoder::{Reading, Room};
+use super::plans::{self, LayerCaches};
+use super::sentences::pack_sequence;
+use super::transformer::{DecoderStack, Stack, Transformer};
+use crate::compute::{ComputeError, Executor, Feed, ProgramId, Readback};
+
+/// A Transformer and the executor that holds its weights.
+pub struct Member {
+    /// Holds the weights.
+    pub executor: Box<dyn Executor>,
+    /// Names them.
+    pub transformer: Transformer,
+}
+
+/// A compiled encoder pass and decoder step.
+#[derive(Clone, Copy)]
+pub struct Programs {
+    pub encode: ProgramId,
+    pub decode: ProgramId,
+}
+
+impl Member {
+    /// Runs the first encoder on `(tokens, token types)` and returns each sequence's last states,
+    /// one row a token. Types may be left empty.
+    pub fn encode(
+        &mut self,
+        sequences: &[(&[u32], &[u32])],
+    ) -> Result<Vec<Vec<f32>>, ComputeError> {
+        let stack = self.transformer.encoders.first().ok_or_else(|| lacks("an encoder"))?;
+        for (tokens, types) in sequences {
+            let known = tokens.iter().all(|&token| (token as usize) < stack.vocabulary);
+            if !(1..=stack.max_tokens).contains(&tokens.len())
+                || !known
+                || types.iter().any(|&kind| kind > 1)
+            {
+                let limit = stack.max_tokens;
+                return Err(ComputeError::Unsupported(format!(
+                    "a sequence must hold 1 to {limit} known tokens"
+                )));
+            }
+        }
+        let longest = sequences.iter().map(|(tokens, _)| tokens.len()).max().unwrap_or(1);
+        let per_run = (self.executor.budget().rows / longest).clamp(1, sequences.len().max(1));
+        let plan = plans::encode(stack, per_run * longest);
+        self.executor.release_workspace();
+        let program = self.executor.compile(&plan)?;
+        let (mut states, mut readback) = (Vec::new(), Readback::default());
+        for batch in sequences.chunks(per_run) {
+            let mut feed = Feed::for_plan(&plan);
+            batch.iter().for_each(|(tokens, types)| pack_sequence(tokens, types, &mut feed));
+            self.executor.submit(program, &feed)?;
+            self.executor.receive(&mut readback)?;
+            let mut rows = readback.rows.iter().copied();
+            for (tokens, _) in batch {
+                states.push(rows.by_ref().take(tokens.len() * stack.width).collect());
+            }
+        }
+        Ok(states)
+    }
+
+    pub(super) fn stacks(&self) -> Result<(&Stack, &DecoderStack), ComputeError> {
+        stacks(&self.transformer)
+    }
+
+    /// The most slots that one cache can have, and that all of a layer's caches can have together.
+    pub(super) fn slot_limits(&self) -> Result<(usize, usize), ComputeError> {
+        let stack = &self.stacks()?.1.stack;
+        let budget = self.executor.budget();
+        let slot_bytes = cache_width(stack) as u64 * budget.cache_number_bytes;
+        let together = budget.cache_bytes / (slot_bytes * stack.layers.len() as u64);
+        Ok(((budget.buffer_bytes / slot_bytes) as usize, together as usize))
+    }
+
+    /// The most rows that a step should have.
+    pub(super) fn row_limit(&self, reading: Reading) -> usize {
+        /// Whole rows cross to the host, so a step should not make many of them.
+        const WHOLE_ROW_BYTES: u64 = 64 << 20;
+        let budget = self.executor.budget();
+        let stacks = self.transformer.decoder.iter().map(|decoder| &decoder.stack);
+        let row_bytes = |width: usize| (width * size_of::<f32>()) as u64;
+        let whole = stacks.clone().filter(|_| reading == Reading::WholeRows);
+        let widths = stacks.chain(&self.transformer.encoders).map(|stack| {
+            stack.hidden_width.max(3 * stack.heads * stack.head_width).max(stack.width)
+        });
+        widths
+            .map(|width| budget.buffer_bytes / row_bytes(width))
+            .chain(whole.map(|stack| WHOLE_ROW_BYTES / row_bytes(stack.vocabulary)))
+            .fold(budget.rows, |rows, limit| rows.min(limit as usize))
+    }
+
+    /// Replaces the executor's caches and programs with ones that have `room`.
+    pub(super) fn compile(
+        &mut self,
+        reading: Reading,
+        room: Room,
+        source_rows: usize,
+    ) -> Result<Programs, ComputeError> {
+        let (encoder, decoder) = stacks(&self.transformer)?;
+        let executor = &mut self.executor;
+        executor.release_workspace();
+        let width = cache_width(&decoder.stack);
+        let mut caches = Vec::new();
+        for _ in &decoder.stack.layers {
+            caches.push(LayerCaches {
+                own: executor.add_cache(room.target_slots, width)?,
+                memories: vec![executor.add_cache(room.source_slots, width)?],
+            });
+        }
+        let encode = plans::encode_memory(encoder, 0, &decoder.stack, &caches, source_rows);
+        let decode = plans::decode(decoder, &caches, reading, room);
+        Ok(Programs { encode: executor.compile(&encode)?, decode: executor.compile(&decode)? })
+    }
+}
+
+fn stacks(transformer: &Transformer) -> Result<(&Stack, &DecoderStack), ComputeError> {
+    match (transformer.encoders.as_slice(), &transformer.decoder) {
+        ([encoder], Some(decoder)) => Ok((encoder, decoder)),
+        (_, None) => Err(lacks("a decoder, so it cannot write text")),
+        _ => Err(lacks("a single encoder")),
+    }
+}
+
+fn cache_width(stack: &Stack) -> usize {
+    2 * stack.heads * stack.head_width
+}
+
+fn lacks(part: &str) -> ComputeError {
+    ComputeError::Unsupported(format!("it does not have {part}"))
+}

@@ -1,3 +1,4 @@
 //! Benchmarks of kernels and of whole tasks.
 
 pub mod kernels;
+pub mod profile;

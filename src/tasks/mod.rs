@@ -1,1 +1,3 @@
 //! Text in, text out.
+
+pub mod engine;

@@ -1,0 +1,70 @@
+//! Runs a model on single sentences, as they are: no splitting, protection or guards.
+
+mod alignment;
+mod corrector;
+mod generator;
+mod runtime;
+
+pub use alignment::Alignment;
+pub use corrector::{Corrector, Proposal};
+pub use generator::{Generator, Request, SourceEncoder, Translation};
+pub use runtime::Runtime;
+
+use crate::compute::ComputeError;
+use crate::model::ModelError;
+use crate::search::SearchError;
+
+/// Why an engine failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum EngineError {
+    /// The model could not be loaded, or does not suit the job.
+    #[error(transparent)]
+    Model(#[from] ModelError),
+    /// The device or a setting failed.
+    #[error(transparent)]
+    Search(#[from] SearchError),
+    /// A text has more tokens than the model can take.
+    #[error("the text has {tokens} tokens and the model takes at most {limit}")]
+    TooLong {
+        /// Which of the inputs it is.
+        index: usize,
+        /// Its tokens, special ones included.
+        tokens: usize,
+        /// The model's limit.
+        limit: usize,
+    },
+}
+
+impl EngineError {
+    /// Which of the inputs failed, if the failure belongs to one.
+    pub fn index(&self) -> Option<usize> {
+        match *self {
+            EngineError::TooLong { index, .. }
+            | EngineError::Search(SearchError::NotFinite { index }) => Some(index),
+            _ => None,
+        }
+    }
+
+    /// Renumbers a search's failure, where inputs and searches are not one to one.
+    fn for_input(error: SearchError, inputs: &[usize]) -> Self {
+        match error {
+            SearchError::NotFinite { index } => {
+                SearchError::NotFinite { index: inputs[index] }.into()
+            }
+            other => other.into(),
+        }
+    }
+}
+
+impl From<ComputeError> for EngineError {
+    fn from(error: ComputeError) -> Self {
+        EngineError::Search(error.into())
+    }
+}
+
+type Result<T, Error = EngineError> = std::result::Result<T, Error>;
+
+fn check_length(index: usize, tokens: usize, limit: usize) -> Result<()> {
+    if tokens <= limit { Ok(()) } else { Err(EngineError::TooLong { index, tokens, limit }) }
+}

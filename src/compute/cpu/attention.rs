@@ -2,9 +2,9 @@
 
 use rayon::prelude::*;
 use rten_simd::ops::{BitOps, NumOps};
-use rten_simd::{Isa, SimdOp};
-use rten_vecmath::Softmax;
+use rten_simd::{Isa, Simd, SimdOp};
 
+use super::rows::exp_below_peak;
 use crate::compute::plan::{Attention, Segment};
 
 /// Queries that share one pass over a head's keys, which then stay in the first-level cache.
@@ -76,13 +76,13 @@ impl SimdOp for Task<'_> {
             .collect();
         let first_position = key_count.saturating_sub(query_count) as usize + self.first_query;
         let queries = &queries[(first_query as usize + self.first_query) * query_width..];
-        let mut scores = vec![0.0; starts.len()];
+        let mut padded = vec![0.0; starts.len().next_multiple_of(isa.f32().len())];
         for head in 0..op.heads {
             let column = head * op.head_width;
             for (row, output) in self.output.chunks_exact_mut(output_width).enumerate() {
                 let position = first_position + row;
                 let visible = if op.causal { position + 1 } else { starts.len() };
-                let (starts, scores) = (&starts[..visible], &mut scores[..visible]);
+                let (starts, scores) = (&starts[..visible], &mut padded[..visible]);
                 let query = &queries[row * query_width + column..][..op.head_width];
                 dot_each(isa, query, &keys.values[column..], starts, scores);
                 scores.iter_mut().for_each(|score| *score *= op.scale);
@@ -92,10 +92,10 @@ impl SimdOp for Task<'_> {
                         *score += table[(key + reach).saturating_sub(position).min(2 * reach)];
                     }
                 }
-                let weights = Softmax::new_mut(scores).eval(isa);
+                let weights = softmax(isa, &mut padded, visible);
                 if map {
                     for (mean, weight) in output.iter_mut().zip(weights) {
-                        *mean += *weight / op.heads as f32;
+                        *mean += weight / op.heads as f32;
                     }
                 } else {
                     let output = &mut output[column..][..op.head_width];
@@ -104,6 +104,28 @@ impl SimdOp for Task<'_> {
             }
         }
     }
+}
+
+/// The softmax of the first `len` of `padded`, which holds whole vectors.
+#[inline(always)]
+fn softmax<I: Isa>(isa: I, padded: &mut [f32], len: usize) -> &[f32] {
+    let ops = isa.f32();
+    let padded = &mut padded[..len.next_multiple_of(ops.len())];
+    padded[len..].fill(f32::MIN);
+    let mut peaks = ops.splat(f32::MIN);
+    for chunk in padded.chunks_exact(ops.len()) {
+        peaks = ops.max(peaks, ops.load(chunk));
+    }
+    let peak = ops.splat(peaks.to_array().into_iter().fold(f32::MIN, f32::max));
+    let mut sums = ops.zero();
+    for chunk in padded.chunks_exact_mut(ops.len()) {
+        let weights = exp_below_peak(isa, ops.sub(ops.load(chunk), peak));
+        sums = ops.add(sums, weights);
+        ops.store(weights, chunk);
+    }
+    let scale = ops.sum(sums).recip();
+    padded.iter_mut().for_each(|weight| *weight *= scale);
+    &padded[..len]
 }
 
 /// Vectors handled at once, to hide the latency of a multiply-add.

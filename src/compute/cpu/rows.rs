@@ -1,14 +1,15 @@
 //! Ops that treat each row by itself.
 
 use rayon::prelude::*;
+use rten_simd::ops::{BitOps, NumOps};
 use rten_simd::{Isa, SimdOp, SimdUnaryOp};
-use rten_vecmath::{ApproxGelu, Gelu, LogSoftmax, Silu, Softmax, Sum, SumSquareSub};
+use rten_vecmath::{ApproxGelu, Exp, Gelu, LogSoftmax, Silu, Softmax, Sum, SumSquareSub};
 
 use super::weights::Weights;
 use crate::compute::plan::{Activation, Norm, NormKind};
 
 /// Fewer rows than this are not worth another thread.
-pub const ROWS_PER_TASK: usize = 16;
+const ROWS_PER_TASK: usize = 16;
 
 /// Compiles the loops in `work` for the widest vectors that this processor has.
 /// The closure must be `#[inline(always)]` for that to reach it.
@@ -82,4 +83,12 @@ pub fn activate(activation: Activation, values: &mut [f32]) {
 #[inline(always)]
 pub fn add(sums: &mut [f32], values: &[f32]) {
     sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
+}
+
+/// The exponential of logits less their maximum. NaN stays NaN.
+#[inline(always)]
+pub fn exp_below_peak<I: Isa>(isa: I, below_peak: I::F32) -> I::F32 {
+    // Lower ones add nothing to a sum, and would lead to slow subnormal arithmetic.
+    let (ops, negligible) = (isa.f32(), isa.f32().splat(-50.0));
+    Exp {}.eval(isa, ops.select(negligible, below_peak, ops.lt(below_peak, negligible)))
 }

@@ -1,3 +1,15 @@
-//! Text in, text out.
+//! Text in, text out: [`Translator`] and [`Editor`], and the unguarded [`engine`] below them.
 
+mod edit;
 pub mod engine;
+mod error;
+mod models;
+mod progress;
+mod rules;
+mod stand_ins;
+mod translate;
+
+pub use edit::{EditOptions, Editor};
+pub use error::TaskError;
+pub use models::{EditingModel, TranslationModel};
+pub use translate::{TranslateOptions, Translator};

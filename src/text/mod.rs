@@ -1,7 +1,5 @@
 //! Sentences, protected spans and edit scripts.
 
-#![allow(dead_code, unused_imports, reason = "the tasks that use these are not wired in yet")]
-
 mod alphabet;
 pub(crate) mod checks;
 mod diff;

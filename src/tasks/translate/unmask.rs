@@ -36,12 +36,13 @@ impl Reading {
         attention: Option<&Alignment>,
     ) -> (Vec<Piece>, Vec<Flag>) {
         let mut flags = Vec::new();
-        let value = |index: usize| Piece::Source(self.masked.values[index].source.clone());
-        let mut splices: Vec<Splice> = self
-            .found
-            .iter()
-            .map(|(place, owner)| (place.clone(), owner.map_or(Piece::Text(String::new()), value)))
-            .collect();
+        let splice = |(place, owner): &(Range<usize>, Option<usize>)| match *owner {
+            Some(index) => (place.clone(), Piece::Source(self.masked.values[index].source.clone())),
+            None => {
+                (self.text[..place.start].trim_end().len()..place.end, Piece::Text(String::new()))
+            }
+        };
+        let mut splices: Vec<Splice> = self.found.iter().map(splice).collect();
         if let Some(attention) = attention {
             let alignment = WordAlignment::new(&self.masked.text, &self.text, attention);
             self.place_lost(&alignment, &mut splices);

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::text::pattern;
+use crate::text::{CodeKind, Markup, pattern};
 
 /// An argument such as `{n, plural, one {# file} other {# files}}`.
 pub(super) struct Choice {
@@ -23,13 +23,17 @@ pub(crate) fn choice_head(text: &str) -> Option<&str> {
 }
 
 /// The outermost choices in a range, in order.
-pub(super) fn choices(text: &str, range: Range<usize>) -> Vec<Choice> {
+pub(super) fn choices(markup: &Markup, range: Range<usize>) -> Vec<Choice> {
+    let text = markup.text.as_str();
     let mut choices: Vec<Choice> = Vec::new();
     // For each open brace: where it is, and the contents of the pairs directly inside it.
     let mut open: Vec<(usize, Vec<Range<usize>>)> = Vec::new();
     for offset in memchr::memchr2_iter(b'{', b'}', text[range.clone()].as_bytes())
         .map(|offset| range.start + offset)
     {
+        if markup.touches_code(&(offset..offset + 1)) {
+            continue;
+        }
         if text.as_bytes()[offset] == b'{' {
             open.push((offset, Vec::new()));
         } else if let Some((start, branches)) = open.pop() {
@@ -43,5 +47,14 @@ pub(super) fn choices(text: &str, range: Range<usize>) -> Vec<Choice> {
             }
         }
     }
+    // A choice moves as one word, so it cannot hold half of a pair of codes.
+    choices.retain(|choice| {
+        let step = |depth: usize, kind| match kind {
+            CodeKind::Open => Some(depth + 1),
+            CodeKind::Close => depth.checked_sub(1),
+            CodeKind::Standalone => Some(depth),
+        };
+        markup.codes_in(&choice.range).iter().map(|code| code.kind).try_fold(0, step) == Some(0)
+    });
     choices
 }

@@ -52,14 +52,8 @@ impl<'a> Passage<'a> {
     /// The branches of the ICU choices that stand directly in this passage.
     pub fn branches(&self, glossary: &Glossary) -> Vec<Passage<'a>> {
         let mut branches = Vec::new();
-        for choice in icu::choices(self.text(), self.range.clone()) {
+        for choice in icu::choices(self.markup, self.range.clone()) {
             for branch in choice.branches {
-                if [branch.start, branch.end]
-                    .into_iter()
-                    .any(|edge| self.markup.touches_code(&(edge..edge)))
-                {
-                    continue;
-                }
                 let selector = self.text()[..branch.start - 1].trim_end();
                 let like = if selector.ends_with("one") || selector.ends_with("=1") {
                     Like::One

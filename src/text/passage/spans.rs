@@ -117,22 +117,18 @@ pub(super) fn find(
 ) -> Vec<Span> {
     let text = markup.text.as_str();
     let mut finder = Finder { text, glossary, count, spans: Vec::new(), open: Vec::new() };
-    let mut choices = icu::choices(text, range.clone()).into_iter().peekable();
+    let mut choices = icu::choices(markup, range.clone()).into_iter().peekable();
     let mut end = range.start;
     let mut codes = markup.codes_in(&range).iter().peekable();
     loop {
         let code_start = codes.peek().map_or(range.end, |code| code.range.start);
         if let Some(choice) = choices.next_if(|choice| choice.range.start < code_start) {
-            if choice.range.start >= end
-                && !markup.touches_code(&(choice.range.end..choice.range.end))
-            {
-                finder.scan(end..choice.range.start);
-                end = choice.range.end;
-                finder.push(
-                    choice.range,
-                    Role::Value(if choice.is_plural { Like::Count } else { Like::Name }),
-                );
-            }
+            finder.scan(end..choice.range.start);
+            end = choice.range.end;
+            finder.push(
+                choice.range,
+                Role::Value(if choice.is_plural { Like::Count } else { Like::Name }),
+            );
         } else if let Some(code) = codes.next() {
             if code.range.start >= end {
                 finder.scan(end..code.range.start);

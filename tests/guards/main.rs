@@ -1,0 +1,7 @@
+//! The guards of `translate` and `edit`, against models built to misbehave and against real ones.
+
+mod content;
+mod editing;
+mod markup;
+mod support;
+mod terms;

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::Error;
 use super::charset::Charset;
+use super::codes::has_words;
 use super::languages::Named;
 use crate::text::Markup;
 
@@ -30,9 +31,6 @@ impl Unit {
 
     /// Its target, unless that is blank or holds only the tags of a source that has words.
     pub fn draft(&self) -> Option<&Markup> {
-        let has_words = |markup: &Markup| {
-            markup.parts().any(|(text, code)| code.is_none() && !text.trim().is_empty())
-        };
         self.target.as_ref().filter(|target| {
             has_words(target) || !(has_words(&self.source) || target.text.trim().is_empty())
         })
@@ -46,6 +44,8 @@ pub enum Mark {
     Machine,
     /// A person has accepted it.
     Reviewed,
+    /// It has no translation. An emptied target always gets this.
+    Untranslated,
 }
 
 /// A stretch of a file, with the units in it.
@@ -56,6 +56,17 @@ pub(crate) struct Block {
 }
 
 impl Block {
+    /// Text that is only copied; none if there is none.
+    pub(super) fn without_units(raw: String) -> Option<Self> {
+        struct Copied;
+        impl Layout for Copied {
+            fn splices(&self, _: &Block, _: &[Edit], _: &Style) -> Vec<Splice> {
+                Vec::new()
+            }
+        }
+        (!raw.is_empty()).then(|| Self { raw, units: Vec::new(), layout: Box::new(Copied) })
+    }
+
     /// Roughly the memory that it takes.
     pub fn size(&self) -> usize {
         2 * self.raw.len() + 256 * (1 + self.units.len())
@@ -84,20 +95,18 @@ pub(super) trait Layout {
 }
 
 /// A unit to mark, in the order of the block's units.
-#[allow(dead_code)]
 pub(super) struct Edit {
     pub unit: usize,
     /// None when only the state changes.
     pub target: Option<Markup>,
+    pub mark: Mark,
 }
 
 /// A range of a block's text and what replaces it.
 pub(super) type Splice = (Range<usize>, String);
 
 /// How new text is written into one file.
-#[allow(dead_code)]
 pub(super) struct Style {
-    pub mark: Mark,
     pub charset: Charset,
     pub newline: &'static str,
     /// Empty targets will be filled, so a header may need a column or a language for them.

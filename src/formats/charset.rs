@@ -31,19 +31,15 @@ impl Charset {
         }
         let label = label.unwrap_or("utf-8").to_ascii_lowercase();
         // A gettext template says `charset=CHARSET`, which promises no more than ASCII.
-        if label == "charset" {
+        if label == "charset" || label.contains("ascii") {
             return Ok(Self { repertoire: Repertoire::Ascii, ..Self::UTF_8 });
         }
         let encoding = Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
             format!("unknown encoding '{label}'; give --encoding a name such as windows-1252")
         })?;
-        let repertoire = if label.contains("ascii") {
-            Repertoire::Ascii
-        } else if encoding.is_single_byte() && (label.contains("8859") || label.contains("latin")) {
-            Repertoire::Iso
-        } else {
-            Repertoire::Full
-        };
+        let is_iso =
+            encoding.is_single_byte() && (label.contains("8859") || label.contains("latin"));
+        let repertoire = if is_iso { Repertoire::Iso } else { Repertoire::Full };
         Ok(Self { encoding, has_bom: false, repertoire })
     }
 

@@ -5,11 +5,18 @@ use std::path::Path;
 
 use super::block::{Block, Reader, Style};
 use super::charset::Charset;
+use super::format::declared_encoding;
 use super::input::Input;
+use super::json_lines::JsonLinesReader;
 use super::languages::Named;
 use super::pair::PairReader;
 use super::plain::PlainReader;
+use super::po::PoReader;
+use super::subtitles::SubtitleReader;
+use super::table::TableReader;
 use super::tape::Tape;
+use super::tmx::TmxReader;
+use super::xliff::XliffReader;
 use super::{Error, Format, Languages, Mark, Output, Unit, Writer, Written};
 use crate::text::Markup;
 
@@ -51,6 +58,8 @@ pub struct Document {
     sources: Option<Source>,
     languages: Languages,
     counts: Option<Counts>,
+    /// Why it cannot have drafts, if it cannot.
+    no_drafts: Option<String>,
 }
 
 impl Document {
@@ -63,7 +72,11 @@ impl Document {
             false => (None, Named::default()),
         };
         let languages = file.resolve(&named)?;
-        Ok(Self { file, sources: None, languages, counts })
+        let no_drafts = match file.format.is_bilingual() {
+            true => named.explain_missing_targets(options.to.as_deref()),
+            false => Some("it holds one language; give the sources with --src and their translations with --mt".to_owned()),
+        };
+        Ok(Self { file, sources: None, languages, counts, no_drafts })
     }
 
     /// Pairs two files unit by unit. The drafts' file is the one that is written back.
@@ -81,16 +94,14 @@ impl Document {
                 draft_count: draft_counts.units,
             });
         }
-        if !file.format.is_bilingual() {
-            named.targets = std::mem::take(&mut named.sources);
-        }
+        named.sources.clear();
         let languages = Languages {
-            source: sources
-                .resolve(&Named { sources: of_sources.sources, ..Named::default() })?
-                .source,
+            source: sources.resolve(&Named { targets: Vec::new(), ..of_sources })?.source,
             target: file.resolve(&named)?.target,
         };
-        let mut document = Self { file, sources: Some(sources), languages, counts: None };
+        let no_drafts = named.explain_missing_targets(options.to.as_deref());
+        let mut document =
+            Self { file, sources: Some(sources), languages, counts: None, no_drafts };
         document.counts = Some(survey(document.reader()?)?.0);
         Ok(document)
     }
@@ -108,6 +119,11 @@ impl Document {
     /// Whether its units can have targets.
     pub fn is_bilingual(&self) -> bool {
         self.sources.is_some() || self.format().is_bilingual()
+    }
+
+    /// Fails if it has no place for translations in its target language.
+    pub fn expect_targets(&self) -> Result<(), Error> {
+        self.no_drafts.as_ref().map_or(Ok(()), |cause| Err(Error::about(self.name(), cause)))
     }
 
     /// The languages that the user gave, or else the file's.
@@ -133,23 +149,25 @@ impl Document {
         }))
     }
 
-    /// Writes the file with the given targets, by unit index, and marks those units. In a file of
-    /// one language the targets replace the text.
+    /// Writes the file with the given targets and marks, by unit index. In a file of one
+    /// language the targets replace the text.
     pub fn rewrite(
         &mut self,
-        targets: &HashMap<usize, Markup>,
-        mark: Mark,
+        targets: &HashMap<usize, (Markup, Mark)>,
         output: Output,
     ) -> Result<Written, Error> {
-        let mut writer = self.writer(output, mark, !targets.is_empty())?;
+        let mut writer = self.writer(output, !targets.is_empty())?;
         let mut flags = Vec::new();
         let mut first = 0;
         for block in self.blocks()? {
             let block = block?;
             for unit in 0..block.units.len() {
-                let Some(mut target) = targets.get(&(first + unit)).cloned() else { continue };
-                flags
-                    .extend(writer.set(&block, unit, &mut target).map(|flag| (first + unit, flag)));
+                let Some((mut target, mark)) = targets.get(&(first + unit)).cloned() else {
+                    continue;
+                };
+                flags.extend(
+                    writer.set(&block, unit, &mut target, mark).map(|flag| (first + unit, flag)),
+                );
             }
             writer.write(&block)?;
             first += block.units.len();
@@ -172,14 +190,8 @@ impl Document {
     }
 
     /// `may_fill` says that empty targets may get text.
-    pub(crate) fn writer(
-        &self,
-        output: Output,
-        mark: Mark,
-        may_fill: bool,
-    ) -> Result<Writer, Error> {
+    pub(crate) fn writer(&self, output: Output, may_fill: bool) -> Result<Writer, Error> {
         let style = Style {
-            mark,
             charset: self.file.charset,
             newline: self.file.newline,
             is_filling: may_fill && self.counts.is_none_or(|counts| counts.open > counts.drafts),
@@ -207,6 +219,7 @@ pub fn read_pairs(path: &Path, options: &Options) -> Result<Vec<(Markup, Markup)
     if !document.is_bilingual() {
         return Err(Error::about(document.name(), "it holds one language, not pairs"));
     }
+    document.expect_targets()?;
     let mut pairs = Vec::new();
     for unit in document.units()? {
         let unit = unit?;
@@ -249,16 +262,30 @@ impl Source {
         }
         let about = |cause| Error::about(&input.name, cause);
         let format = detect(&input).map_err(about)?;
-        let charset = Charset::new(&input.head, options.encoding.as_deref()).map_err(about)?;
+        let label = options.encoding.clone().or_else(|| declared_encoding(format, &input.head));
+        let charset = Charset::new(&input.head, label.as_deref()).map_err(about)?;
         Ok(Self { input, format, charset, newline: "\n", options: options.clone() })
     }
 
     fn reader(&mut self) -> Result<Box<dyn Reader>, Error> {
         let tape = Tape::new(&mut self.input, self.charset)?;
         self.newline = tape.newline;
+        let options = &self.options;
         Ok(match self.format {
             Format::Text => Box::new(PlainReader(tape)),
-            _ => return Err(Error::about(&tape.name, "this format is not supported yet")),
+            Format::Xliff => Box::new(XliffReader::new(tape, options)),
+            Format::Tmx => Box::new(TmxReader::new(tape, options)),
+            Format::Po => Box::new(PoReader::new(tape)),
+            Format::Srt | Format::Vtt => {
+                Box::new(SubtitleReader::new(tape, self.format == Format::Vtt))
+            }
+            Format::Csv | Format::Tsv => Box::new(TableReader::new(
+                &mut self.input,
+                self.charset,
+                self.format == Format::Tsv,
+                options,
+            )?),
+            Format::JsonLines => Box::new(JsonLinesReader::new(tape, options)),
         })
     }
 

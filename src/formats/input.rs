@@ -1,13 +1,15 @@
 //! The bytes of a file or a pipe.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Cursor, IsTerminal, Read, Seek};
+use std::io::{self, Cursor, IsTerminal, Read, Seek};
 use std::path::Path;
 
 use super::Error;
 
 /// How much of a file is searched for its format and declared encoding.
 const HEAD_BYTES: u64 = 64 << 10;
+/// Less than a window of lines, so that looking ahead does not hold up a pipe.
+const STREAM_HEAD_BYTES: u64 = 2 << 10;
 
 enum Bytes {
     File(File),
@@ -18,7 +20,7 @@ enum Bytes {
 /// An opened file, which can be read many times, or a stream, which can be read once.
 pub(super) struct Input {
     pub name: String,
-    /// The first bytes: of a stream only the first line, and of a terminal none.
+    /// The first bytes, unless it is a terminal.
     pub head: Vec<u8>,
     pub is_terminal: bool,
     bytes: Bytes,
@@ -48,11 +50,10 @@ impl Input {
         Ok(Self { name: name.to_owned(), head, is_terminal: false, bytes: Bytes::File(file) })
     }
 
-    fn stream(name: &str, stream: impl Read + 'static, is_terminal: bool) -> io::Result<Self> {
-        let mut stream = BufReader::new(stream);
+    fn stream(name: &str, mut stream: impl Read + 'static, is_terminal: bool) -> io::Result<Self> {
         let mut head = Vec::new();
         if !is_terminal {
-            stream.by_ref().take(HEAD_BYTES).read_until(b'\n', &mut head)?;
+            stream.by_ref().take(STREAM_HEAD_BYTES).read_to_end(&mut head)?;
         }
         let bytes = Bytes::Stream(Some(Box::new(Cursor::new(head.clone()).chain(stream))));
         Ok(Self { name: name.to_owned(), head, is_terminal, bytes })

@@ -1,6 +1,7 @@
 //! Plain text: one unit a line.
 
 use super::block::{Block, Edit, Layout, Reader, Splice, Style};
+use super::codes::map_text;
 use super::tape::Tape;
 use super::{Error, Unit};
 use crate::text::Markup;
@@ -29,9 +30,10 @@ struct Line {
 impl Layout for Line {
     fn fit(&self, unit: &Unit, target: &mut Markup) -> Option<String> {
         let old = &unit.target.as_ref().unwrap_or(&unit.source).text;
-        let is_new_break = |c: char| LINE_BREAKS.contains(&c) && !old.contains(c);
-        if target.text.contains(is_new_break) {
-            *target = map_text(target, |text| text.replace("\r\n", " ").replace(is_new_break, " "));
+        let is_gained = |c: &char| target.text.matches(*c).count() > old.matches(*c).count();
+        let gained: Vec<_> = LINE_BREAKS.into_iter().filter(is_gained).collect();
+        if !gained.is_empty() {
+            *target = map_text(target, |text| text.replace("\r\n", " ").replace(&gained[..], " "));
         }
         None
     }
@@ -40,16 +42,4 @@ impl Layout for Line {
         let targets = edits.iter().filter_map(|edit| edit.target.as_ref());
         targets.map(|target| (0..self.end, target.text.clone())).collect()
     }
-}
-
-/// Rewrites the text between the codes.
-pub(super) fn map_text(markup: &Markup, mut map: impl FnMut(&str) -> String) -> Markup {
-    let mut mapped = Markup::default();
-    for (text, code) in markup.parts() {
-        match code {
-            Some(kind) => mapped.push_code(text, kind),
-            None => mapped.push_text(&map(text)),
-        }
-    }
-    mapped
 }

@@ -73,6 +73,11 @@ impl Tape {
         text
     }
 
+    /// Gives back the held text from `position` on, to be read again.
+    pub fn unread_from(&mut self, position: usize) {
+        self.consumed = self.taken + position;
+    }
+
     /// The line ends within a range of the held text.
     pub fn count_lines(&self, range: Range<usize>) -> usize {
         let end = if self.newline == "\r" { b'\r' } else { b'\n' };
@@ -164,9 +169,10 @@ impl Tape {
     }
 }
 
+/// Lone carriage returns must far outnumber line feeds to count as the ending.
 fn line_ending(head: &str) -> &'static str {
     let is_lone_return = |pair: &&[u8]| pair[0] == b'\r' && !b"\r\n".contains(&pair[1]);
-    if head.as_bytes().windows(2).filter(is_lone_return).count() > head.matches('\n').count() {
+    if head.as_bytes().windows(2).filter(is_lone_return).count() > 4 * head.matches('\n').count() {
         "\r"
     } else if head.split_once('\n').is_some_and(|(line, _)| line.ends_with('\r')) {
         "\r\n"

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, BufWriter, Seek, Write};
 
 use super::block::{Block, Edit, Style, apply};
 use super::charset::Charset;
-use super::{Error, Format, Mark, Output};
+use super::{Error, Format, Mark, Output, po};
 use crate::text::{Flag, FlagKind, Markup};
 
 /// What writing a file did.
@@ -47,10 +47,16 @@ impl Writer {
 
     /// Gives a unit of the next block its target, which is adjusted in place to suit the format.
     /// Units come in order.
-    pub fn set(&mut self, block: &Block, unit: usize, target: &mut Markup) -> Option<Flag> {
+    pub fn set(
+        &mut self,
+        block: &Block,
+        unit: usize,
+        target: &mut Markup,
+        mark: Mark,
+    ) -> Option<Flag> {
         let old = &block.units[unit];
         let old_text = old.target.as_ref().or((!self.format.is_bilingual()).then_some(&old.source));
-        let differs = |target: &Markup| old_text.is_none_or(|old| old.text != target.text);
+        let differs = |target: &Markup| old_text.map_or("", |old| &old.text) != target.text;
         let message = if differs(target) { block.layout.fit(old, target) } else { None };
         if differs(target) {
             self.written.changed += 1;
@@ -58,11 +64,12 @@ impl Writer {
                 self.written.widened_for =
                     target.text.chars().find(|&c| !self.style.charset.holds(c));
             }
-            self.edits.push(Edit { unit, target: Some(target.clone()) });
-        } else if self.style.mark == Mark::Reviewed {
-            self.edits.push(Edit { unit, target: None });
+            let mark = if target.text.is_empty() { Mark::Untranslated } else { mark };
+            self.edits.push(Edit { unit, target: Some(target.clone()), mark });
+        } else if mark == Mark::Reviewed && !target.text.is_empty() {
+            self.edits.push(Edit { unit, target: None, mark });
         }
-        message.map(|message| Flag { kind: FlagKind::Markup, message })
+        message.map(|message| Flag { kind: FlagKind::Format, message })
     }
 
     pub fn write(&mut self, block: &Block) -> Result<(), Error> {
@@ -100,7 +107,13 @@ impl Writer {
         }
         let mut text = BufReader::new(file);
         let mut line = String::new();
+        let mut must_declare = is_widened && self.format == Format::Po;
         while text.read_line(&mut line)? > 0 {
+            if let Some(place) = must_declare.then(|| po::charset_place(line.as_bytes())).flatten()
+            {
+                line.replace_range(place, "UTF-8");
+                must_declare = false;
+            }
             self.output.write_all(&charset.encode(&line))?;
             line.clear();
         }

@@ -46,12 +46,10 @@ pub struct Job {
 }
 
 impl Job {
-    /// Fails if a document of one language is to be edited.
+    /// Fails if a document that cannot have drafts is to be edited.
     pub fn new(document: Document, mode: Mode) -> Result<Self, Error> {
-        if mode == Mode::Edit && !document.is_bilingual() {
-            let message = "it holds one language, and editing needs two; \
-                           give the sources with --src and the drafts with --mt";
-            return Err(formats::Error::about(document.name(), message).into());
+        if mode == Mode::Edit {
+            document.expect_targets()?;
         }
         Ok(Self { document, mode, shows_progress: false })
     }
@@ -97,7 +95,7 @@ impl Job {
         let mut run = Run {
             file: self.document.name().to_owned(),
             writer: output
-                .map(|output| self.document.writer(output, Mark::Machine, self.mode != Mode::Edit))
+                .map(|output| self.document.writer(output, self.mode != Mode::Edit))
                 .transpose()?,
             journal: journal.map_err(journal_error)?,
             bar: match self.shows_progress && !is_typed {
@@ -264,7 +262,7 @@ impl Run<'_> {
         mut outcome: Outcome,
     ) -> Result<(), Error> {
         if let Some(writer) = &mut self.writer {
-            outcome.flags.extend(writer.set(block, position, &mut outcome.target));
+            outcome.flags.extend(writer.set(block, position, &mut outcome.target, Mark::Machine));
         }
         let unit = &block.units[position];
         let summary = &mut self.summary;
@@ -279,6 +277,7 @@ impl Run<'_> {
             line: unit.line,
             source: unit.source.clone(),
             draft: unit.target.clone().filter(|_| self.mode == Mode::Edit),
+            replaced: unit.draft().filter(|_| self.mode == Mode::Overwrite).cloned(),
             outcome,
         };
         (self.observer)(&record).map_err(Error::Observer)

@@ -58,6 +58,8 @@ pub struct Record {
     pub source: Markup,
     /// The translation that was edited; none when translating.
     pub draft: Option<Markup>,
+    /// The translation that overwriting replaced.
+    pub replaced: Option<Markup>,
     /// The target as it was written, with its flags.
     pub outcome: Outcome,
 }

@@ -1,4 +1,4 @@
-use postedit::formats::{Document, Lines, Options};
+use postedit::formats::{Document, Format, Lines, Options};
 use postedit::jobs::{Job, Mode};
 
 use crate::support::{Each, Sample, run, shout};
@@ -76,4 +76,15 @@ fn unequal_or_missing_drafts_are_errors_before_any_work() {
             && error.to_string().ends_with("m.txt has 1")
     );
     assert!(Job::new(sources.open(), Mode::Edit).err().unwrap().to_string().contains("--mt"));
+}
+
+#[test]
+fn a_file_without_a_known_extension_is_told_by_its_start() {
+    let format = |content: &str| Sample::new("a.dev", content).open().format();
+    assert_eq!(format("<xliff/>"), Format::Xliff);
+    assert_eq!(format("# Title\nmsgid \"a\"\nmsgstr \"\"\n"), Format::Po);
+    assert_eq!(format("1\n00:00:01,000 --> 00:00:02,000\na\n"), Format::Srt);
+    assert_eq!(format("{\"source\": \"a\"}\n"), Format::JsonLines);
+    assert_eq!(format("{name} is here\n<b>bold</b>\n"), Format::Text);
+    assert!(Sample::new("a.html", "<p>a</p>").error().contains("--format"));
 }

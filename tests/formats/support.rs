@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use postedit::formats::{Document, Options, Output};
+use postedit::formats::{Document, Mark, Options, Output};
 use postedit::jobs::{BoxError, Error, Job, Mode, Record, Segment, Summary, Task};
 use postedit::text::{Markup, Outcome};
 use tempfile::TempDir;
@@ -90,6 +90,21 @@ impl Sample {
 
     pub fn run(&self, mode: Mode, task: impl FnMut(&Segment) -> Markup) -> Done {
         run(self.open(), mode, &mut Each(task), &self.out()).unwrap()
+    }
+
+    pub fn to(self, language: &str) -> Self {
+        self.with(|options| options.to = Some(language.to_owned()))
+    }
+
+    pub fn sources(&self) -> Vec<String> {
+        self.open().units().unwrap().map(|unit| unit.unwrap().source.text).collect()
+    }
+
+    /// The file after a reviewer has settled some units' targets.
+    pub fn review(&self, targets: &[(usize, &str)]) -> String {
+        let targets = targets.iter().map(|&(index, text)| (index, (text.into(), Mark::Reviewed)));
+        self.open().rewrite(&targets.collect(), Output::create(&self.out()).unwrap()).unwrap();
+        fs::read_to_string(self.out()).unwrap()
     }
 
     pub fn files(&self) -> Vec<String> {

@@ -6,6 +6,8 @@ mod devices;
 #[allow(dead_code)]
 mod files;
 mod models;
+#[allow(dead_code)]
+mod review;
 mod score;
 
 use std::io::ErrorKind;

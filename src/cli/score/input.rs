@@ -2,11 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
+use anyhow::{Result, bail, ensure};
+use postedit::formats::{Document, Options};
+use postedit::report::without_tags;
+
+use crate::cli::files::ReadArgs;
 
 #[derive(clap::Args)]
 pub struct Files {
-    /// The translations to score: lines of text, or the targets of an XLIFF, TMX, PO or other file
+    /// The translations to score: lines of text (- for standard input), or a file such as XLIFF
     #[arg(long, value_name = "FILE")]
     hyp: PathBuf,
     /// One or more files of reference translations
@@ -15,6 +19,11 @@ pub struct Files {
     /// Another system's translations, such as the unedited drafts, to test the difference against
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
+    /// Column or JSON field of the references [default: as for --target-column]
+    #[arg(long, value_name = "NAME", help_heading = "Files")]
+    ref_column: Option<String>,
+    #[command(flatten)]
+    read: ReadArgs,
 }
 
 /// Texts of equal length.
@@ -25,28 +34,76 @@ pub struct Texts {
 }
 
 impl Files {
-    pub fn read(&self) -> anyhow::Result<Texts> {
-        let hypotheses = self.segments(&self.hyp)?;
-        ensure!(!hypotheses.is_empty(), "{} has nothing to score", self.hyp.display());
-        let matching = |path: &PathBuf| {
-            let segments = self.segments(path)?;
-            ensure!(
-                segments.len() == hypotheses.len(),
-                "{} has {} segments but {} has {}",
-                self.hyp.display(),
-                hypotheses.len(),
-                path.display(),
-                segments.len()
-            );
-            Ok(segments)
+    pub fn read(&self) -> Result<Texts> {
+        let options = self.read.options();
+        let target_column = self.ref_column.clone().or_else(|| options.target_column.clone());
+        let reference_options = Options { target_column, ..options.clone() };
+
+        let hypotheses = Text::read(&self.hyp, &options)?;
+        ensure!(!hypotheses.segments.is_empty(), "{} has nothing to score", hypotheses.name);
+        let matching = |path: &PathBuf, options| -> Result<_> {
+            let text = Text::read(path, options)?;
+            text.check_against(&hypotheses)?;
+            Ok(text.segments)
         };
-        let references = self.references.iter().map(matching).collect::<Result<_, _>>()?;
-        let baseline = self.baseline.as_ref().map(matching).transpose()?;
-        Ok(Texts { hypotheses, references, baseline })
+        let references = self.references.iter().map(|path| matching(path, &reference_options));
+        let references = references.collect::<Result<_>>()?;
+        let baseline = self.baseline.as_ref().map(|path| matching(path, &options)).transpose()?;
+        Ok(Texts { hypotheses: hypotheses.segments, references, baseline })
+    }
+}
+
+/// A file's translations, without inline tags.
+struct Text {
+    name: String,
+    segments: Vec<String>,
+    /// Each segment's line and source, if the file has sources.
+    sources: Vec<(usize, String)>,
+}
+
+impl Text {
+    fn read(path: &Path, options: &Options) -> Result<Self> {
+        let mut document = Document::open(Some(path), options)?;
+        let is_bilingual = document.is_bilingual();
+        let mut text = Text { name: document.name().into(), segments: vec![], sources: vec![] };
+        let mut untranslated = 0;
+        for unit in document.units()? {
+            let unit = unit?;
+            if is_bilingual {
+                untranslated += usize::from(unit.is_open() && unit.draft().is_none());
+                text.sources.push((unit.line, without_tags(&unit.source)));
+                text.segments.push(unit.draft().map(without_tags).unwrap_or_default());
+            } else {
+                text.segments.push(without_tags(&unit.source));
+            }
+        }
+        if untranslated > 0 {
+            let (name, total) = (&text.name, text.segments.len());
+            ensure!(
+                text.segments.iter().any(|text| !text.is_empty()),
+                "{name} has no translations"
+            );
+            eprintln!("warning: {name}: {untranslated} of {total} segments have no translation");
+        }
+        Ok(text)
     }
 
-    fn segments(&self, path: &Path) -> anyhow::Result<Vec<String>> {
-        let text = std::fs::read_to_string(path).with_context(|| path.display().to_string())?;
-        Ok(text.trim_start_matches('\u{feff}').lines().map(String::from).collect())
+    fn check_against(&self, other: &Text) -> Result<()> {
+        let (ours, theirs) = (self.segments.len(), other.segments.len());
+        ensure!(
+            ours == theirs,
+            "{} has {theirs} segments but {} has {ours}",
+            other.name,
+            self.name
+        );
+        for ((line, ours), (other_line, theirs)) in self.sources.iter().zip(&other.sources) {
+            if !ours.split_whitespace().eq(theirs.split_whitespace()) {
+                let (name, other_name) = (&self.name, &other.name);
+                bail!(
+                    "{name}, line {line}: the source differs from {other_name}, line {other_line}"
+                );
+            }
+        }
+        Ok(())
     }
 }

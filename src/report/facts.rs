@@ -1,0 +1,118 @@
+//! A job's records as one JSON document, written as they arrive.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+use super::changes::{Change, changes};
+use super::tags::{Tag, placeholders_of, tags_of};
+use crate::jobs::{Record, Summary};
+use crate::text::Flag;
+
+const VERSION: u32 = 1;
+
+/// What is known about a job before it runs.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Header {
+    /// The input's name.
+    pub file: String,
+    /// The source language.
+    pub from: Option<String>,
+    /// The target language.
+    pub to: Option<String>,
+}
+
+/// What did the work.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Run {
+    /// The model's name.
+    pub model: String,
+    /// The device's name.
+    pub device: String,
+    /// How long the job took.
+    pub seconds: f64,
+}
+
+/// One record as scripts and the page see it. Tags stand in its texts as they do in the file.
+#[derive(Serialize)]
+pub(super) struct Segment<'a> {
+    index: usize,
+    id: &'a str,
+    line: usize,
+    source: &'a str,
+    draft: Option<&'a str>,
+    target: &'a str,
+    /// Empty unless the target differs from a draft.
+    pub changes: Vec<Change>,
+    flags: &'a [Flag],
+    rules: &'a [String],
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tags: Vec<Tag>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    placeholders: Vec<&'a str>,
+}
+
+impl<'a> Segment<'a> {
+    pub fn new(record: &'a Record) -> Self {
+        let Record { index, id, line, source, outcome, .. } = record;
+        let draft = record.draft.as_ref().or(record.replaced.as_ref());
+        let tags = tags_of([source, &outcome.target].into_iter().chain(draft));
+        let placeholders = placeholders_of(source);
+        let (draft, target) = (draft.map(|draft| &*draft.text), &*outcome.target.text);
+        let unbreakable = tags.iter().map(|tag| &*tag.text).chain(placeholders.iter().copied());
+        let edited = draft.filter(|&draft| draft != target);
+        Segment {
+            index: *index,
+            id,
+            line: *line,
+            source: &source.text,
+            draft,
+            target,
+            changes: edited.map(|draft| changes(draft, target, unbreakable)).unwrap_or_default(),
+            flags: &outcome.flags,
+            rules: &outcome.rules,
+            tags,
+            placeholders,
+        }
+    }
+}
+
+/// Writes the document with a line for each segment. It is valid JSON only once finished.
+pub struct Facts<W> {
+    out: W,
+    separator: &'static str,
+}
+
+impl<W: Write> Facts<W> {
+    /// Writes what precedes the segments.
+    pub fn new(mut out: W, header: &Header) -> io::Result<Self> {
+        write!(out, r#"{{"format":"postedit-report","version":{VERSION},"#)?;
+        write_fields(&mut out, header)?;
+        out.write_all(br#","segments":["#)?;
+        Ok(Facts { out, separator: "\n" })
+    }
+
+    /// Writes one segment.
+    pub fn add(&mut self, record: &Record) -> io::Result<()> {
+        self.out.write_all(std::mem::replace(&mut self.separator, ",\n").as_bytes())?;
+        Ok(serde_json::to_writer(&mut self.out, &Segment::new(record))?)
+    }
+
+    /// Writes the totals and returns the writer.
+    pub fn finish(mut self, summary: &Summary, run: &Run) -> io::Result<W> {
+        write!(self.out, "\n],\"summary\":{},", serde_json::to_string(summary)?)?;
+        write_fields(&mut self.out, run)?;
+        self.out.write_all(b"}\n")?;
+        Ok(self.out)
+    }
+
+    pub(super) fn writer(&self) -> &W {
+        &self.out
+    }
+}
+
+/// Writes a struct without its braces.
+fn write_fields(out: &mut impl Write, fields: &impl Serialize) -> io::Result<()> {
+    let object = serde_json::to_vec(fields)?;
+    out.write_all(&object[1..object.len() - 1])
+}

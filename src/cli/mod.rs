@@ -2,15 +2,21 @@
 
 mod apply;
 mod bench_kernels;
+mod bench_tasks;
+mod device;
 mod devices;
-#[allow(dead_code)]
+mod edit;
 mod files;
+mod listings;
 mod models;
-#[allow(dead_code)]
 mod review;
+mod run;
 mod score;
+mod search;
+mod translate;
+mod worker;
 
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -25,6 +31,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Correct machine translations, changing only what needs it
+    Edit(edit::Args),
+    /// Translate text or a file
+    Translate(translate::Args),
     /// Write a reviewer's decisions into the original file
     Apply(apply::Args),
     /// Compare translations with references by BLEU, chrF and TER
@@ -42,24 +52,37 @@ enum Command {
 enum Bench {
     /// Time matrix products, softmax and attention in each variant
     Kernels(bench_kernels::Args),
+    /// Time translation of a file, and of single segments
+    Translate(bench_tasks::TranslateArgs),
+    /// Time post-editing of a file, and of single segments
+    Edit(bench_tasks::EditArgs),
 }
 
 pub fn main() -> ExitCode {
     let result = match Cli::parse().command {
+        Command::Edit(args) => edit::run(args),
+        Command::Translate(args) => translate::run(args),
         Command::Apply(args) => apply::run(args),
         Command::Score(args) => score::run(args),
         Command::Models(args) => models::run(args),
         Command::Devices(args) => devices::run(args),
         Command::Bench(Bench::Kernels(args)) => bench_kernels::run(args),
+        Command::Bench(Bench::Translate(args)) => bench_tasks::translate(args),
+        Command::Bench(Bench::Edit(args)) => bench_tasks::edit(args),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {error:#}");
+            note(format!("error: {error:#}"));
             ExitCode::FAILURE
         }
     }
+}
+
+/// Prints to standard error, which may be closed without costing the user the job.
+fn note(line: String) {
+    _ = writeln!(std::io::stderr(), "{line}");
 }
 
 /// A reader such as `head` that has seen enough is not a failure.

@@ -20,7 +20,7 @@ pub struct ReviewArgs {
     report: Option<PathBuf>,
     /// Print each segment with its changes and flags as JSON; the text then goes only to -o
     #[arg(long)]
-    json: bool,
+    pub json: bool,
     /// Show every edit on standard error [default: the first few, on a terminal]
     #[arg(long, overrides_with = "no_diff")]
     diff: bool,

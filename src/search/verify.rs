@@ -27,7 +27,7 @@ pub struct Revise<'a> {
 }
 
 impl<'a> Revise<'a> {
-    /// `problem` has no prefix, and its length limit leaves room for the draft and an end token.
+    /// `problem` has no prefix, and the draft fits the decoder.
     /// `source` holds the source's tokens as the decoder numbers them.
     pub fn new(
         problem: Problem<'a>,
@@ -87,6 +87,7 @@ impl Search for Verify<'_> {
         let rows = self.tokens.len() + self.draft.tokens.len();
         Needs {
             expected_length: rows + rows / 8,
+            max_length: needs.max_length.max(rows),
             first_rows: rows,
             max_rows: rows,
             max_named: needs.max_named.max(rows * (1 + self.draft.max_cheap_tokens())),

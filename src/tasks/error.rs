@@ -20,6 +20,12 @@ pub enum TaskError {
         /// Which segment it is.
         index: usize,
     },
+    /// A segment with inline tags was given to a raw task, which would lose them.
+    #[error("the segment has inline tags, which --raw would lose")]
+    RawTags {
+        /// Which segment it is.
+        index: usize,
+    },
 }
 
 impl TaskError {
@@ -27,7 +33,7 @@ impl TaskError {
     pub fn index(&self) -> Option<usize> {
         match *self {
             TaskError::Engine { index, .. } => index,
-            TaskError::InvalidCodes { index } => Some(index),
+            TaskError::InvalidCodes { index } | TaskError::RawTags { index } => Some(index),
         }
     }
 

@@ -5,6 +5,7 @@ pub mod engine;
 mod error;
 mod models;
 mod progress;
+pub mod raw;
 mod rules;
 mod stand_ins;
 mod translate;

@@ -27,6 +27,8 @@ pub struct Corrector {
     pub config: EditorConfig,
     /// Off, the decoder goes token by token to the same result.
     pub verify: bool,
+    /// An edit with more tokens keeps the draft. Without it, the limit follows from the input.
+    pub max_tokens: Option<usize>,
     template: Template,
     conventions: Conventions,
 }
@@ -57,7 +59,7 @@ impl Corrector {
         let direction = template.direction().clone();
         let runtime = Runtime::new(vec![model])?;
         let conventions = runtime.conventions(&direction);
-        Ok(Corrector { runtime, config, verify: true, template, conventions })
+        Ok(Corrector { runtime, config, verify: true, max_tokens: None, template, conventions })
     }
 
     /// Turns a source and draft into the encoder's input. Split pairs that give more tokens than
@@ -74,7 +76,7 @@ impl Corrector {
         finished: &mut dyn FnMut(usize),
     ) -> Result<Vec<Option<Proposal>>> {
         let edit = self.edit_settings()?;
-        let Corrector { runtime, config, template, conventions, .. } = self;
+        let Corrector { runtime, config, max_tokens, template, conventions, .. } = self;
         let tokenizer = runtime.tokenizer().clone();
         let encode = |&(source, draft): &(&str, &str)| -> Result<_> {
             let shared = |&token: &u32| tokenizer.target_id_of_source(token);
@@ -91,9 +93,9 @@ impl Corrector {
             beam: config.beam,
             length_penalty: 0.0,
             // A correction may restore as much as the source has and the draft lacks.
-            max_tokens: Some(
+            max_tokens: max_tokens.or(Some(
                 conventions.forced.len() + input.len().max(draft.len()) + draft.len() + 8,
-            ),
+            )),
             ..Settings::default()
         };
         let settings: Vec<_> = encoded.iter().map(settings).collect();

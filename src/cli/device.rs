@@ -1,0 +1,37 @@
+//! The arguments that choose a device, and what commands say about the model that they ran.
+
+use std::io::IsTerminal;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use postedit::compute::{DeviceChoice, Precision};
+use postedit::model::LoadOptions;
+
+/// Where a model runs.
+#[derive(clap::Args, Debug)]
+#[command(next_help_heading = "Device")]
+pub struct DeviceArgs {
+    /// auto, gpu, cpu, or a number from `postedit devices`
+    #[arg(long, default_value = "auto", env = "POSTEDIT_DEVICE")]
+    device: DeviceChoice,
+    /// How weights are stored [default: f16 on a GPU, int8 on the CPU]
+    #[arg(long, value_parser = precision())]
+    precision: Option<Precision>,
+    /// Use only models that are already on this machine
+    #[arg(long)]
+    offline: bool,
+}
+
+impl DeviceArgs {
+    pub fn load_options(&self) -> LoadOptions {
+        let DeviceArgs { device, precision, offline } = *self;
+        LoadOptions { device, precision, offline, progress: std::io::stderr().is_terminal() }
+    }
+}
+
+fn precision() -> impl TypedValueParser<Value = Precision> {
+    PossibleValuesParser::new(["f32", "f16", "int8"]).map(|name| match name.as_str() {
+        "f32" => Precision::F32,
+        "f16" => Precision::F16,
+        _ => Precision::Int8,
+    })
+}

@@ -1,0 +1,38 @@
+//! The `edit` command.
+
+use anyhow::Result;
+
+use super::files::EditFiles;
+use super::note;
+use super::run::RunArgs;
+use super::worker::EditorArgs;
+
+const EXAMPLES: &str = "Examples:
+  postedit edit --src talk.en --mt talk.de --from en --to de > edited.de
+  postedit edit job.xlf -o edited.xlf --report review.html
+  postedit edit strings.po --model my-editor --glossary terms.tbx -o strings.po";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    files: EditFiles,
+    #[command(flatten)]
+    editor: EditorArgs,
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+pub fn run(Args { files, editor, run }: Args) -> Result<()> {
+    let encoding = files.read.options().encoding;
+    let job = files.open()?;
+    if job.total() == Some(0) {
+        note(
+            "note: nothing to edit: every segment is blank, locked, approved or untranslated"
+                .into(),
+        );
+    }
+    run.run(job, files.output()?, "changed", |job| {
+        editor.load(job.languages(), encoding.as_deref())
+    })
+}

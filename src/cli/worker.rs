@@ -1,0 +1,231 @@
+//! A loaded translator or editor, as jobs and benchmarks see it.
+
+use std::fmt::Debug;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use postedit::bench::task::Measurable;
+use postedit::formats::{Languages, read_glossary, read_rules};
+use postedit::jobs::{BoxError, Segment, SegmentError, Task};
+use postedit::search::Settings;
+use postedit::tasks::engine::{Corrector, Generator, Runtime};
+use postedit::tasks::{EditOptions, Editor, TaskError, TranslateOptions, Translator, raw};
+use postedit::text::{Glossary, Outcome, Rule};
+use sha2::{Digest, Sha256};
+
+use super::device::DeviceArgs;
+use super::search::SearchArgs;
+
+/// What is done around the model.
+#[derive(clap::Args, Debug)]
+#[command(next_help_heading = "Text")]
+pub struct TextArgs {
+    /// Required, forbidden and do-not-translate terms (CSV, TSV or TBX)
+    #[arg(long, value_name = "FILE", conflicts_with = "raw")]
+    glossary: Option<PathBuf>,
+    /// Your own replacements, made after the model's work (CSV or TSV)
+    #[arg(long, value_name = "FILE", conflicts_with = "raw")]
+    rules: Option<PathBuf>,
+    /// Run the model on each line as it is: no sentence splitting, protection or checks
+    #[arg(long)]
+    raw: bool,
+}
+
+impl TextArgs {
+    fn read(&self, from: &str, to: &str, encoding: Option<&str>) -> Result<(Glossary, Vec<Rule>)> {
+        let glossary = self.glossary.as_ref().map(|path| read_glossary(path, from, to, encoding));
+        let rules = self.rules.as_ref().map(|path| read_rules(path, encoding));
+        Ok((glossary.transpose()?.unwrap_or_default(), rules.transpose()?.unwrap_or_default()))
+    }
+
+    fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.glossary.iter().chain(&self.rules).map(PathBuf::as_path)
+    }
+}
+
+/// How to translate.
+#[derive(clap::Args, Debug)]
+pub struct TranslatorArgs {
+    /// Hub id or folder of a model; repeat it for an ensemble [default: by language pair]
+    #[arg(long, value_name = "ID|DIR", help_heading = "Model")]
+    model: Vec<String>,
+    #[command(flatten)]
+    device: DeviceArgs,
+    #[command(flatten)]
+    pub search: SearchArgs,
+    #[command(flatten)]
+    text: TextArgs,
+}
+
+impl TranslatorArgs {
+    pub fn generator(&self, languages: &Languages, raw: bool) -> Result<Generator> {
+        let models: Vec<_> = self.model.iter().map(String::as_str).collect();
+        let (from, to) = (languages.source.as_deref(), languages.target.as_deref());
+        let mut generator = Generator::load(&models, from, to, &self.device.load_options())?;
+        generator.parse_special_tokens = raw;
+        warn(&generator.runtime);
+        Ok(generator)
+    }
+
+    pub fn load(&self, languages: &Languages, encoding: Option<&str>) -> Result<Worker> {
+        let [from, to] =
+            [&languages.source, &languages.target].map(|code| code.as_deref().unwrap_or_default());
+        let (glossary, rules) = self.text.read(from, to, encoding)?;
+        let generator = self.generator(languages, self.text.raw)?;
+        let settings = self.search.settings(&generator, 1, self.text.raw)?;
+        let prefix = self.search.prefix.clone();
+        let engine = if self.text.raw {
+            Engine::RawTranslator(generator, settings, prefix)
+        } else {
+            let options = TranslateOptions { settings: Some(settings), prefix, glossary, rules };
+            Engine::Translator(Translator::new(generator, options))
+        };
+        let inputs = self.model.iter().map(Path::new).chain(self.text.paths());
+        Ok(Worker::new(engine, &(self, languages), inputs))
+    }
+}
+
+/// How to edit. The numbers override the editor's `editor.json`.
+#[derive(clap::Args, Debug)]
+#[command(next_help_heading = "Model")]
+pub struct EditorArgs {
+    /// Hub id or folder of an editor [default: the built-in one for the language pair]
+    #[arg(long, value_name = "ID|DIR")]
+    model: Option<String>,
+    /// Hypotheses kept at each step; 1 verifies the draft, which is much faster [default: the editor's]
+    #[arg(long, value_name = "N")]
+    beam: Option<usize>,
+    /// Nats by which an edit must beat the draft; higher changes less [default: the editor's]
+    #[arg(long, value_name = "X", allow_negative_numbers = true)]
+    margin: Option<f32>,
+    /// Nats that each changed token costs [default: the editor's]
+    #[arg(long, value_name = "X")]
+    edit_penalty: Option<f32>,
+    /// Nats that a token costs if it is in neither source nor draft [default: the editor's]
+    #[arg(long, value_name = "X")]
+    conservativeness: Option<f32>,
+    /// Most tokens in an edited sentence; a longer edit keeps the draft [default: from its length]
+    #[arg(long, value_name = "N")]
+    max_tokens: Option<usize>,
+    /// Decode token by token instead of verifying stretches of the draft; same result, slower
+    #[arg(long)]
+    no_verify: bool,
+    #[command(flatten)]
+    device: DeviceArgs,
+    #[command(flatten)]
+    text: TextArgs,
+}
+
+impl EditorArgs {
+    pub fn load(&self, languages: &Languages, encoding: Option<&str>) -> Result<Worker> {
+        let (from, to) = (languages.source.as_deref(), languages.target.as_deref());
+        let mut corrector =
+            Corrector::load(self.model.as_deref(), from, to, &self.device.load_options())?;
+        warn(&corrector.runtime);
+        let config = &mut corrector.config;
+        let (glossary, rules) =
+            self.text.read(from.unwrap_or(&config.from), to.unwrap_or(&config.to), encoding)?;
+        config.beam = self.beam.unwrap_or(config.beam);
+        config.margin = self.margin.unwrap_or(config.margin);
+        config.edit_penalty = self.edit_penalty.unwrap_or(config.edit_penalty);
+        config.conservativeness = self.conservativeness.unwrap_or(config.conservativeness);
+        (corrector.verify, corrector.max_tokens) = (!self.no_verify, self.max_tokens);
+        let engine = if self.text.raw {
+            Engine::RawEditor(corrector)
+        } else {
+            Engine::Editor(Editor::new(corrector, EditOptions { glossary, rules }))
+        };
+        let inputs = self.model.iter().map(Path::new).chain(self.text.paths());
+        Ok(Worker::new(engine, &(self, languages), inputs))
+    }
+}
+
+fn warn(runtime: &Runtime) {
+    runtime.warnings().iter().for_each(|warning| super::note(format!("warning: {warning}")));
+}
+
+enum Engine {
+    Translator(Translator),
+    RawTranslator(Generator, Settings, String),
+    Editor(Editor),
+    RawEditor(Corrector),
+}
+
+impl Engine {
+    fn runtime(&mut self) -> &mut Runtime {
+        match self {
+            Engine::Translator(Translator { model, .. }) | Engine::RawTranslator(model, ..) => {
+                &mut model.runtime
+            }
+            Engine::Editor(Editor { model, .. }) | Engine::RawEditor(model) => &mut model.runtime,
+        }
+    }
+}
+
+pub struct Worker {
+    engine: Engine,
+    window: usize,
+    fingerprint: String,
+}
+
+impl Worker {
+    /// `inputs` are the files and folders that outcomes depend on.
+    fn new<'a>(
+        mut engine: Engine,
+        options: &dyn Debug,
+        inputs: impl Iterator<Item = &'a Path>,
+    ) -> Self {
+        let runtime = engine.runtime();
+        let mut hash = Sha256::new();
+        let (version, device) =
+            (env!("CARGO_PKG_VERSION"), (runtime.device(), runtime.precision()));
+        hash.update(format!("{version} {} {device:?} {options:?}", runtime.model()));
+        for input in inputs {
+            let inside = input.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+            let files = inside.chain([input.to_path_buf()]).filter(|path| path.is_file());
+            let newest = files.filter_map(|path| path.metadata().ok()?.modified().ok()).max();
+            hash.update(format!("{newest:?}"));
+        }
+        let fingerprint = hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
+        Worker { window: runtime.window(), engine, fingerprint }
+    }
+}
+
+impl Measurable for Worker {
+    fn runtime(&mut self) -> &mut Runtime {
+        self.engine.runtime()
+    }
+}
+
+impl Task for Worker {
+    fn window(&self) -> usize {
+        self.window
+    }
+
+    fn fingerprint(&self) -> String {
+        self.fingerprint.clone()
+    }
+
+    fn run(
+        &mut self,
+        segments: &[Segment],
+        progress: &mut dyn FnMut(usize),
+    ) -> Result<Vec<Outcome>, BoxError> {
+        let sources = || segments.iter().map(|segment| segment.source.clone());
+        let drafts = segments.iter().map(|segment| segment.draft.clone().unwrap_or_default());
+        let (texts, pairs) =
+            (|| sources().collect::<Vec<_>>(), || sources().zip(drafts).collect::<Vec<_>>());
+        let outcomes = match &mut self.engine {
+            Engine::Translator(translator) => translator.translate(&texts(), progress),
+            Engine::RawTranslator(generator, settings, prefix) => {
+                raw::translate(generator, settings, prefix, &texts(), progress)
+            }
+            Engine::Editor(editor) => editor.edit(&pairs(), progress),
+            Engine::RawEditor(corrector) => raw::edit(corrector, &pairs(), progress),
+        };
+        outcomes.map_err(|error: TaskError| match error.index() {
+            Some(index) => Box::new(SegmentError { index, source: error.into() }) as BoxError,
+            None => error.into(),
+        })
+    }
+}

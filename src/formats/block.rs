@@ -127,3 +127,8 @@ pub(super) fn apply(raw: &str, mut splices: Vec<Splice>) -> String {
     }
     text + &raw[end..]
 }
+
+/// Where `part`, which a parser borrowed from `whole`, starts in it.
+pub(super) fn offset_in(whole: &str, part: &str) -> usize {
+    part.as_ptr().addr() - whole.as_ptr().addr()
+}

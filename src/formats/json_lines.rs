@@ -5,10 +5,10 @@ use std::ops::Range;
 
 use serde_json::value::RawValue;
 
-use super::block::{Block, Edit, Layout, Reader, Splice, Style};
+use super::block::{Block, Edit, Layout, Reader, Splice, Style, offset_in};
 use super::columns::Columns;
 use super::languages::Named;
-use super::spelling::Spelling;
+use super::spelling::{Piece, Spelling};
 use super::tape::Tape;
 use super::{Error, Options, Unit};
 
@@ -107,7 +107,7 @@ fn object(raw: &str, range: Range<usize>) -> Result<Vec<(String, Range<usize>)>,
             format!("each line must be one JSON object: {cause}")
         })?;
     let place = |value: &str| {
-        let start = value.as_ptr().addr() - raw.as_ptr().addr();
+        let start = offset_in(raw, value);
         start..start + value.len()
     };
     let mut fields: Vec<_> =
@@ -143,23 +143,23 @@ impl Layout for Field {
 
 /// How a JSON string writes its characters.
 fn spelling(value: &str) -> Spelling<'_> {
-    let mut spelling = Spelling::default();
+    let mut pieces = Vec::new();
     let mut rest =
         value.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or_default();
     while let Some(start) = rest.find('\\') {
-        spelling.learn_literal(&rest[..start]);
+        pieces.push(Piece::Literal(&rest[..start]));
         rest = &rest[start..];
         // The shortest escape that parses: `\n`, `\u00e9`, or a surrogate pair.
         let escape = [2, 6, 12].into_iter().find_map(|length| {
             let raw = rest.get(..length)?;
             Some((raw, serde_json::from_str::<char>(&format!("\"{raw}\"")).ok()?))
         });
-        let Some((raw, character)) = escape else { return spelling };
-        spelling.learn(character, raw);
+        let Some((raw, character)) = escape else { return Spelling::default() };
+        pieces.push(Piece::Escape(character, raw));
         rest = &rest[raw.len()..];
     }
-    spelling.learn_literal(rest);
-    spelling
+    pieces.push(Piece::Literal(rest));
+    Spelling::new(&pieces, &[])
 }
 
 fn string(text: &str, mut spelling: Spelling, is_literal: &dyn Fn(char) -> bool) -> String {

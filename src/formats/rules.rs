@@ -30,10 +30,18 @@ pub fn read_rules(path: &Path, encoding: Option<&str>) -> Result<Vec<Rule>, Erro
     let is_tsv = is_tab_separated(path, &charset.encoding.decode(&input.head).0);
     let mut table = Table::open(&mut input, charset, is_tsv, None, &|names| match places(names) {
         [Some(_), Some(_), ..] => Likeness::Full,
+        some if some.iter().flatten().count() > 1 => Likeness::Partial,
         _ => Likeness::None,
     })?;
     let by_position = [Some(0), Some(1), Some(2), Some(3), None, None];
     let places = table.header.as_ref().map_or(by_position, |header| places(&header.texts()));
+    if let Some(header) = table.header.as_ref().filter(|_| places[..2].contains(&None)) {
+        return Err(Error::at(
+            table.name(),
+            header.line,
+            "the header needs the columns find and replace",
+        ));
+    }
     let mut rules = Vec::new();
     while let Some(row) = table.next_data()? {
         let is_comment =

@@ -4,23 +4,38 @@ use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 
+/// A stretch of text as the file has it.
+pub(super) enum Piece<'a> {
+    Literal(&'a str),
+    /// A character and how it is written.
+    Escape(char, &'a str),
+}
+
 /// Lets an edited text escape as the old one did: the nth `"` of the new text is written like the
 /// nth of the old, and any further ones like the last.
 #[derive(Default)]
 pub(super) struct Spelling<'a>(FxHashMap<char, VecDeque<&'a str>>);
 
 impl<'a> Spelling<'a> {
-    pub fn learn(&mut self, character: char, raw: &'a str) {
-        if !character.is_ascii_alphanumeric() {
-            self.0.entry(character).or_default().push_back(raw);
+    /// Learns the characters that are escaped somewhere in `pieces`, and those in `watched`.
+    pub fn new(pieces: &[Piece<'a>], watched: &[char]) -> Self {
+        let escaped = pieces.iter().filter_map(|piece| match piece {
+            Piece::Escape(character, _) => Some(character),
+            Piece::Literal(_) => None,
+        });
+        let mut map: FxHashMap<_, _> =
+            escaped.chain(watched).map(|&c| (c, VecDeque::new())).collect();
+        let mut learn =
+            |character, raw| map.get_mut(&character).map_or((), |all| all.push_back(raw));
+        for piece in pieces {
+            match *piece {
+                Piece::Escape(character, raw) => learn(character, raw),
+                Piece::Literal(raw) => {
+                    raw.char_indices().for_each(|(at, c)| learn(c, &raw[at..at + c.len_utf8()]));
+                }
+            }
         }
-    }
-
-    /// Learns text that has no escapes.
-    pub fn learn_literal(&mut self, raw: &'a str) {
-        for (at, character) in raw.char_indices() {
-            self.learn(character, &raw[at..at + character.len_utf8()]);
-        }
+        Self(map)
     }
 
     pub fn next(&mut self, character: char) -> Option<&'a str> {

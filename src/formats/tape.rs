@@ -149,8 +149,9 @@ impl Tape {
         Ok(())
     }
 
+    #[cold]
     fn decode_chunk(&mut self) -> io::Result<()> {
-        let mut chunk = [0; CHUNK_BYTES];
+        let mut chunk = vec![0; CHUNK_BYTES];
         let length = self.bytes.read(&mut chunk)?;
         // No encoding grows more than threefold; the rest is for a character left over.
         let mut text = String::with_capacity(3 * length + 16);

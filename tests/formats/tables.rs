@@ -18,6 +18,7 @@ fn a_table_reads_the_same_however_it_was_saved() {
         ),
         ("a.csv", "English\tGerman\ra, \"b\"\tx\rc\ty\r"),
         ("a.csv", "\"a, \"\"b\"\"\",x\nc,y\n"),
+        ("a.csv", "id, source, target\n1, \"a, \"\"b\"\"\", x\n2, c, y\n"),
         ("a.tsv", "a, \"b\"\tx\nc\ty\n"),
         ("a.tsv", "mt\tsrc\nx\t\"a, \"\"b\"\"\"\ny\tc\n"),
     ] {
@@ -87,6 +88,7 @@ fn output_never_becomes_a_formula() {
 #[test]
 fn ambiguous_tables_are_refused() {
     let error = |file: &str| Sample::new("a.csv", file).error();
+    assert!(Sample::new("a.tsv", "Title\na\tx\n").error().starts_with("a.tsv, line 1: "));
     assert!(error("a,b,c\n").contains("--source-column"));
     assert!(error("key,value\nk,v\n").contains("the header has key, value"));
     assert!(

@@ -41,9 +41,9 @@ impl Table {
         likeness: &dyn Fn(&[String]) -> Likeness,
     ) -> Result<Self, Error> {
         let delimiters = if is_tsv { b"\t,;|" } else { b",;\t|" };
-        let mut attempt = |delimiter| {
+        let mut attempt = |delimiter, is_padded| {
             let is_plain_tsv = is_tsv && delimiter == b'\t' && !quotes_cells(input, charset)?;
-            let dialect = Dialect { delimiter, has_quoting: !is_plain_tsv };
+            let dialect = Dialect { delimiter, has_quoting: !is_plain_tsv, is_padded };
             let sample = sample(Rows::new(Tape::new(input, charset)?, dialect), header_line);
             let (likeness, header) = match header_line {
                 Some(line) => {
@@ -63,12 +63,16 @@ impl Table {
             let rank = (likeness, splits, splits && delimiter != b',');
             Ok::<_, Error>((rank, dialect, header.cloned(), sample))
         };
-        let mut best = attempt(delimiters[0])?;
+        let mut best = attempt(delimiters[0], false)?;
         for &delimiter in &delimiters[1..] {
-            let other = attempt(delimiter)?;
+            let other = attempt(delimiter, false)?;
             if other.0 > best.0 {
                 best = other;
             }
+        }
+        let (_, dialect, header, sample) = &best;
+        if header.as_ref().map_or_else(|| sample.iter().all(Row::looks_padded), Row::looks_padded) {
+            best = attempt(dialect.delimiter, true)?;
         }
         let (_, dialect, header, sample) = best;
         if let Some(line) = header_line.filter(|&line| line > 0 && header.is_none()) {
@@ -148,8 +152,10 @@ fn find_header<'a>(
 /// Spreadsheets quote TSV cells as in CSV; corpora take quotes as text. A file is of the first
 /// kind if all of it parses that way and it quotes what only that kind would.
 fn quotes_cells(input: &mut Input, charset: Charset) -> Result<bool, Error> {
-    let mut rows =
-        Rows::new(Tape::new(input, charset)?, Dialect { delimiter: b'\t', has_quoting: true });
+    let mut rows = Rows::new(
+        Tape::new(input, charset)?,
+        Dialect { delimiter: b'\t', has_quoting: true, is_padded: false },
+    );
     let mut has_evidence = false;
     let mut quotes_all = true;
     loop {

@@ -17,6 +17,8 @@ pub struct Dialect {
     pub delimiter: u8,
     /// Without quoting, a quote is a character like any other.
     pub has_quoting: bool,
+    /// A space follows each separator, and is not part of the next cell.
+    pub is_padded: bool,
 }
 
 #[derive(Clone)]
@@ -47,6 +49,12 @@ impl Row {
 
     pub fn texts(&self) -> Vec<String> {
         (0..self.cells.len()).map(|column| self.text(column).into_owned()).collect()
+    }
+
+    /// Whether each cell after the first starts with a space.
+    pub fn looks_padded(&self) -> bool {
+        self.cells.len() > 1
+            && self.cells[1..].iter().all(|cell| self.raw[cell.clone()].starts_with(' '))
     }
 
     /// The columns whose cells are not blank.
@@ -83,7 +91,10 @@ impl Rows {
                 let (result, read, _) = self.parser.read_field(rest, &mut unused);
                 position += read;
                 if matches!(result, ReadFieldResult::Field { .. }) {
-                    cells.push(std::mem::replace(&mut start, position)..position - 1);
+                    cells.push(start..position - 1);
+                    position +=
+                        usize::from(self.dialect.is_padded && rest.get(read) == Some(&b' '));
+                    start = position;
                 }
                 if cells.len() >= MAX_COLUMNS {
                     return Err(self

@@ -146,7 +146,23 @@ fn by_position(
         if let Some(row) = table.sample.iter().find(|row| row.filled().next_back() >= Some(2)) {
             return Err((row.line, "there are more than two, and no header names them".to_owned()));
         }
-        if let Some(row) = table.sample.iter().find(|row| !is_tsv && row.cells.len() != width) {
+        let has_other_separator = |row: &Row| row.raw.contains([',', ';']);
+        if is_tsv
+            && width == 1
+            && table.sample.len() > 1
+            && table.sample.iter().all(has_other_separator)
+        {
+            return Err((first_line, "no row has a tab, so this may be CSV".to_owned()));
+        }
+        if table.rows.dialect.is_padded && !is_tsv && !table.sample.is_empty() {
+            return Err((
+                first_line,
+                "no header names them, and the separators may be punctuation".to_owned(),
+            ));
+        }
+        // In TSV an untranslated row may lack its tab, but a short first row may be a title.
+        let mut checked = table.sample.iter().take(if is_tsv { 1 } else { usize::MAX });
+        if let Some(row) = checked.find(|row| row.cells.len() != width) {
             return Err((
                 row.line,
                 "no header names them, and the rows differ in length".to_owned(),
@@ -209,7 +225,8 @@ impl Layout for Cell {
             None => return Vec::new(),
         };
         let delimiter = char::from(self.dialect.delimiter);
-        let mut cell = delimiter.to_string().repeat(self.missing);
+        let padding = if self.dialect.is_padded { " " } else { "" };
+        let mut cell = format!("{delimiter}{padding}").repeat(self.missing);
         if self.dialect.has_quoting
             && (self.is_quoted || text.contains([delimiter, '"', '\r', '\n']))
         {

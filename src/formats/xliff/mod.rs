@@ -14,6 +14,8 @@ pub(super) struct XliffReader {
     asked: Languages,
     /// Those of the current `<file>`.
     current: Languages,
+    /// They are those that the user asked for.
+    is_asked_for: bool,
     /// Only files with units count: some converters add an empty one in made-up languages.
     named: Named,
     /// For each open element, whether its units are to be translated.
@@ -27,6 +29,7 @@ impl XliffReader {
             xml: XmlReader::new(tape, &["xliff"]),
             asked: Languages { source: options.from.clone(), target: options.to.clone() },
             current: Languages::default(),
+            is_asked_for: true,
             named: Named::default(),
             translates: Vec::new(),
             count: 0,
@@ -43,12 +46,7 @@ impl XliffReader {
         };
         self.count += 1;
         self.named.add(self.current.source.as_deref(), self.current.target.as_deref());
-        let fits = |named: &Option<String>, asked: &Option<String>| {
-            named.as_ref().zip(asked.as_ref()).is_none_or(|(named, asked)| agree(named, asked))
-        };
-        let is_wanted = translates
-            && fits(&self.current.source, &self.asked.source)
-            && fits(&self.current.target, &self.asked.target);
+        let is_wanted = translates && self.is_asked_for;
         let id = element.attribute(raw, "id").map_or_else(|| self.count.to_string(), Into::into);
         let (mut line, mut position) = (tape.line_at(0), 0);
         let mut units = Vec::with_capacity(segments.len());
@@ -93,6 +91,8 @@ impl Reader for XliffReader {
             if let Some(source) = element.attribute(raw, source) {
                 let language = element.attribute(raw, target).map(Into::into);
                 self.current = Languages { source: Some(source.into()), target: language };
+                self.is_asked_for = fits(&self.current.source, &self.asked.source)
+                    && fits(&self.current.target, &self.asked.target);
                 let layout = Box::new(Header { element, target });
                 return Ok(Some(Block { raw: self.xml.take(), units: Vec::new(), layout }));
             }
@@ -107,6 +107,10 @@ impl Reader for XliffReader {
         }
         named
     }
+}
+
+fn fits(named: &Option<String>, asked: &Option<String>) -> bool {
+    named.as_ref().zip(asked.as_ref()).is_none_or(|(named, asked)| agree(named, asked))
 }
 
 /// A source and its target, in either version.

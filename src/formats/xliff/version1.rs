@@ -22,7 +22,8 @@ pub(super) fn segments<'a>(raw: &str, unit: &'a Element) -> Vec<Segment<'a>> {
         || unit.has(raw, ":status", &MEMOQ_APPROVED)
         || target.is_some_and(|target| target.has(raw, "state", &APPROVED_STATES));
     let segmented = unit.child(raw, "seg-source");
-    let (source_marks, target_marks) = (marks(raw, segmented), marks(raw, target));
+    let source_marks = marks(raw, segmented);
+    let target_marks = marks(raw, target);
     let definitions = unit.elements().filter(|child| child.name(raw) == "seg-defs");
     let states = by_attribute(raw, definitions.flat_map(Element::elements), "id");
     let segment = |source, target, state: Option<&'a Element>| {

@@ -4,7 +4,6 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use quick_xml::escape::{escape, unescape};
-use quick_xml::events::attributes::Attributes;
 
 use crate::formats::block::Splice;
 
@@ -12,7 +11,11 @@ pub struct Element {
     pub open: Range<usize>,
     /// Empty for `<element/>`.
     pub close: Range<usize>,
-    pub name_length: usize,
+    pub name: Range<usize>,
+    /// Where its name starts after any prefix.
+    pub local_name: usize,
+    /// Each one's name and value.
+    pub attributes: Vec<[Range<usize>; 2]>,
     pub children: Vec<Node>,
 }
 
@@ -37,18 +40,17 @@ impl Element {
     }
 
     pub fn full_name<'a>(&self, raw: &'a str) -> &'a str {
-        &raw[self.open.start + 1..][..self.name_length]
+        &raw[self.name.clone()]
     }
 
     /// Its name without the prefix.
     pub fn name<'a>(&self, raw: &'a str) -> &'a str {
-        &self.full_name(raw)[self.prefix(raw).len()..]
+        &raw[self.local_name..self.name.end]
     }
 
     /// With its colon, or empty.
     pub fn prefix<'a>(&self, raw: &'a str) -> &'a str {
-        let name = self.full_name(raw);
-        &name[..name.bytes().position(|byte| byte == b':').map_or(0, |colon| colon + 1)]
+        &raw[self.name.start..self.local_name]
     }
 
     pub fn elements(&self) -> impl Iterator<Item = &Element> {
@@ -77,21 +79,11 @@ impl Element {
         found
     }
 
-    /// The start tag between its `<` and its `>` or `/>`.
-    fn tag<'a>(&self, raw: &'a str) -> &'a str {
-        &raw[self.open.start + 1..self.open.end - 1 - usize::from(self.close.is_empty())]
-    }
-
-    /// The places of an attribute's name and value. A name that starts with `:` has any prefix.
+    /// The start of an attribute and the place of its value.
     fn find_attribute(&self, raw: &str, name: &str) -> Option<(usize, Range<usize>)> {
-        let place = |part: &str| part.as_ptr().addr() - raw.as_ptr().addr();
-        let mut attributes = Attributes::new(self.tag(raw), self.name_length);
-        attributes.with_checks(false).flatten().find_map(|attribute| {
-            let key = attribute.key.into_inner();
-            let is_match = key == name || (name.starts_with(':') && key.ends_with(name));
-            let Cow::Borrowed(value) = attribute.value else { return None };
-            is_match.then(|| (place(key), place(value)..place(value) + value.len()))
-        })
+        let is_match = |key: &str| key == name || (name.starts_with(':') && key.ends_with(name));
+        let [key, value] = self.attributes.iter().find(|[key, _]| is_match(&raw[key.clone()]))?;
+        Some((key.start, value.clone()))
     }
 
     /// An attribute's value, unless it is empty. A name that starts with `:` has any prefix.
@@ -111,7 +103,7 @@ impl Element {
         if let Some((_, range)) = self.find_attribute(raw, name) {
             return (range, value.into_owned());
         }
-        let end = self.open.start + 1 + self.tag(raw).trim_end().len();
+        let end = self.attributes.last().map_or(self.name.end, |[_, value]| value.end + 1);
         (end..end, format!(" {name}=\"{value}\""))
     }
 

@@ -4,7 +4,7 @@ use super::{Element, Node};
 use crate::formats::Unit;
 use crate::formats::block::Style;
 use crate::formats::codes::{Pairing, keep_known, map_text};
-use crate::formats::spelling::Spelling;
+use crate::formats::spelling::{Piece, Spelling};
 use crate::text::{CodeKind, Markup};
 
 /// An element's content, with its inline elements as codes.
@@ -78,14 +78,16 @@ fn pair_name(raw: &str, element: &Element) -> String {
 /// Makes a target well-formed XML content.
 pub fn fit(unit: &Unit, target: &mut Markup) -> Option<String> {
     let mut message = None;
-    if !target.codes.is_empty() {
+    let has_codes_of = |old: &Markup| codes(old).eq(codes(target));
+    let is_as_before = has_codes_of(&unit.source) || unit.target.as_ref().is_some_and(has_codes_of);
+    if !is_as_before {
         *target = keep_known(target, [Some(&unit.source), unit.target.as_ref()]);
     }
     if let Some(illegal) = target.text.chars().find(|&character| !is_legal(character)) {
         *target = map_text(target, |text| text.replace(|character| !is_legal(character), ""));
         message = Some(format!("XML cannot hold U+{:04X}, so it was left out.", illegal as u32));
     }
-    if !is_nested(target) {
+    if !is_as_before && !is_nested(target) {
         let words = target.parts().filter(|(_, code)| code.is_none()).map(|(text, _)| text);
         *target = words.collect::<String>().into();
         for (raw, code) in unit.source.parts() {
@@ -94,6 +96,10 @@ pub fn fit(unit: &Unit, target: &mut Markup) -> Option<String> {
         message = Some("The tags did not nest, so the source's were put at the end.".to_owned());
     }
     message
+}
+
+fn codes(markup: &Markup) -> impl Iterator<Item = &str> {
+    markup.parts().filter_map(|(raw, code)| code.and(Some(raw)))
 }
 
 fn is_legal(character: char) -> bool {
@@ -106,7 +112,7 @@ fn is_nested(markup: &Markup) -> bool {
         tag.trim_start_matches(['<', '/']).split(|c: char| c == '>' || c.is_whitespace()).next()
     }
     let mut open = Vec::new();
-    for (raw, _) in markup.parts().filter(|(_, code)| code.is_some()) {
+    for raw in codes(markup) {
         let is_lone_tag = raw.matches('<').count() == 1
             && !(raw.starts_with("<!") || raw.starts_with("<?") || raw.ends_with("/>"))
             && name(raw).and_then(|name| name.rsplit(':').next()) != Some("sm");
@@ -131,14 +137,14 @@ pub fn write(
 ) -> String {
     let model = old.filter(|old| !raw[old.content()].trim().is_empty()).unwrap_or(source);
     let model_text = &raw[model.content()];
-    let mut spelling = Spelling::default();
+
     let needs_escapes = |text: &str| {
         text.contains("]]>") || text.chars().any(|c| c == '\r' || !style.charset.holds(c))
     };
     let uses_cdata = model_text.contains("<![CDATA[");
-    if model_text.contains(['&', '>', '\n']) {
-        learn(&mut spelling, raw, model);
-    }
+    let mut pieces = Vec::new();
+    collect_pieces(&mut pieces, raw, model);
+    let mut spelling = Spelling::new(&pieces, &['>', '\n']);
     let mut content = String::with_capacity(target.text.len() + 16);
     for (text, code) in target.parts() {
         if code.is_some() {
@@ -158,23 +164,23 @@ pub fn write(
     content
 }
 
-fn learn<'a>(spelling: &mut Spelling<'a>, raw: &'a str, element: &Element) {
+fn collect_pieces<'a>(pieces: &mut Vec<Piece<'a>>, raw: &'a str, element: &Element) {
     for node in &element.children {
         match node {
             Node::Text(range) => {
-                for line in raw[range.clone()].split_inclusive('\n') {
-                    let text = line.trim_end_matches(['\r', '\n']);
-                    text.split('\r').for_each(|part| spelling.learn_literal(part));
-                    if line.ends_with('\n') {
-                        spelling.learn('\n', if line.ends_with("\r\n") { "\r\n" } else { "\n" });
-                    }
+                for (at, line) in raw[range.clone()].split("\r\n").enumerate() {
+                    pieces.extend((at > 0).then_some(Piece::Escape('\n', "\r\n")));
+                    // A bare carriage return is read as a line feed, so it is no model for one.
+                    pieces.extend(line.split('\r').map(Piece::Literal));
                 }
             }
-            Node::Reference(range, character) => spelling.learn(*character, &raw[range.clone()]),
+            Node::Reference(range, character) => {
+                pieces.push(Piece::Escape(*character, &raw[range.clone()]))
+            }
             Node::Element(child)
                 if !matches!(child.name(raw), "bpt" | "ept" | "ph" | "it" | "ut") =>
             {
-                learn(spelling, raw, child);
+                collect_pieces(pieces, raw, child);
             }
             _ => {}
         }

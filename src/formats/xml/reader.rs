@@ -1,10 +1,14 @@
 //! Streams tags, and builds a tree for one small element at a time.
 
+use std::ops::Range;
+
 use quick_xml::escape::resolve_xml_entity;
+use quick_xml::events::attributes::AttrError;
 use quick_xml::events::{BytesRef, BytesStart, Event};
 
 use super::{Element, Node};
 use crate::formats::Error;
+use crate::formats::block::offset_in;
 use crate::formats::tape::Tape;
 
 const MAX_DEPTH: usize = 256;
@@ -19,7 +23,7 @@ pub enum Tag {
 
 enum Item {
     Node(Node),
-    End(std::ops::Range<usize>),
+    End(Range<usize>),
     Finished,
 }
 
@@ -121,10 +125,10 @@ impl XmlReader {
             Event::Start(ref tag) | Event::Empty(ref tag) => {
                 self.enter(tag)?;
                 self.owes_end = matches!(event, Event::Empty(_));
-                // Until the end tag is read, `close` only tells the two kinds of tag apart.
-                let close = range.end - usize::from(!self.owes_end)..range.end;
-                let name_length = tag.name().into_inner().len();
-                Node::Element(Element { open: range, close, name_length, children: Vec::new() })
+                Node::Element(
+                    element(tag, range)
+                        .map_err(|error| format!("an attribute is malformed: {error}"))?,
+                )
             }
             Event::End(_) => {
                 self.depth -= 1;
@@ -157,9 +161,27 @@ impl XmlReader {
         if self.depth > MAX_DEPTH {
             return Err(format!("elements are nested more than {MAX_DEPTH} deep"));
         }
-        let malformed = tag.attributes().find_map(Result::err);
-        malformed.map_or(Ok(()), |error| Err(format!("an attribute is malformed: {error}")))
+        Ok(())
     }
+}
+
+/// An element that ends with its start tag, until its end tag is read.
+fn element(tag: &BytesStart, open: Range<usize>) -> Result<Element, AttrError> {
+    // The parser's names and values are slices of its copy of the tag, which lacks the `<`.
+    let place = |part: &str| {
+        let start = open.start + 1 + offset_in(tag, part);
+        start..start + part.len()
+    };
+    let attributes =
+        tag.attributes().map(|one| one.map(|one| [place(one.key.into_inner()), place(&one.value)]));
+    Ok(Element {
+        name: place(tag.name().into_inner()),
+        local_name: place(tag.local_name().into_inner()).start,
+        attributes: attributes.collect::<Result<_, _>>()?,
+        children: Vec::new(),
+        close: open.end..open.end,
+        open,
+    })
 }
 
 fn resolve(reference: &BytesRef) -> Result<char, String> {

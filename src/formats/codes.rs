@@ -16,7 +16,7 @@ impl Pairing {
     }
 
     pub fn end(&mut self, markup: &mut Markup, raw: &str, name: &str) {
-        // Starts that are passed over can no longer nest. Real text has few, so the search is short.
+        // Starts that are passed over can no longer nest. A bound keeps the search linear.
         let Some(passed) = self.open.iter().rev().take(64).position(|(open, _)| open == name)
         else {
             return markup.push_code(raw, CodeKind::Standalone);

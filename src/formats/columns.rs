@@ -136,7 +136,7 @@ pub(super) fn simplify(name: &str) -> String {
     name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
-/// A name's role and its language, either of which may be empty: `Target (de)`, `text_en`, `German`.
+/// A name's role and language, either of which may be empty: `Target (de)`, `text_en`, `German`.
 fn split(name: &str, options: &Options) -> (String, String) {
     let name = name.trim();
     if let Some(language) = language(name, options) {

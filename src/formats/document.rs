@@ -74,7 +74,10 @@ impl Document {
         let languages = file.resolve(&named)?;
         let no_drafts = match file.format.is_bilingual() {
             true => named.explain_missing_targets(options.to.as_deref()),
-            false => Some("it holds one language; give the sources with --src and their translations with --mt".to_owned()),
+            false => Some(
+                "it holds one language; give the sources with --src and the drafts with --mt"
+                    .to_owned(),
+            ),
         };
         Ok(Self { file, sources: None, languages, counts, no_drafts })
     }
@@ -87,7 +90,12 @@ impl Document {
         let (draft_counts, mut named) = survey(file.reader()?)?;
         if source_counts.units != draft_counts.units {
             return Err(Error::UnequalLengths {
-                noun: if sources.format == Format::Text { "lines" } else { "segments" },
+                noun: match (sources.format, source_counts.units) {
+                    (Format::Text, 1) => "line",
+                    (Format::Text, _) => "lines",
+                    (_, 1) => "segment",
+                    _ => "segments",
+                },
                 sources: sources.input.name,
                 source_count: source_counts.units,
                 drafts: file.input.name,

@@ -16,6 +16,8 @@ pub(super) struct TmxReader {
     xml: XmlReader,
     from: Option<String>,
     to: Option<String>,
+    /// The header's source language, if the user asked for no other.
+    usual: Option<String>,
     /// The header names the source language, instead of `*all*`.
     has_source: bool,
     named: Named,
@@ -28,6 +30,7 @@ impl TmxReader {
             xml: XmlReader::new(tape, &["tmx"]),
             from: options.from.clone(),
             to: options.to.clone(),
+            usual: None,
             has_source: false,
             named: Named { is_extensible: true, ..Named::default() },
             count: 0,
@@ -40,7 +43,7 @@ impl TmxReader {
         self.has_source = true;
         self.named.add(Some(&language), None);
         if self.from.as_ref().is_none_or(|from| agree(from, &language)) {
-            self.from = Some(language.into());
+            self.usual = Some(language.into());
         }
     }
 
@@ -53,9 +56,14 @@ impl TmxReader {
         for language in languages.iter().filter(|_| !self.has_source) {
             self.named.add(Some(language), None);
         }
-        let source = match &self.from {
-            Some(from) => best_match(&languages, from),
-            None => (!languages.is_empty()).then_some(0),
+        // A unit may have a source language of its own, which the user can then ask for.
+        let own = element
+            .attribute(raw, "srclang")
+            .filter(|own| self.from.is_some() && !own.starts_with('*'));
+        self.named.add(own.as_deref(), None);
+        let source = match [&self.usual, &self.from] {
+            [None, None] => (!languages.is_empty()).then_some(0),
+            wanted => wanted.into_iter().flatten().find_map(|code| best_match(&languages, code)),
         };
         let Some(source) = source else { return Ok(Block::without_units(self.xml.take())) };
         // Other variants in the source's own language are alternatives, not translations.

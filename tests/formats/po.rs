@@ -80,3 +80,14 @@ fn errors_name_the_line() {
             .contains("contradicts")
     );
 }
+
+#[test]
+fn a_sign_that_the_translation_adds_to_a_format_string_is_doubled() {
+    let written = |flag: &str, source: &str, target: &str| {
+        let sample = Sample::new("a.po", format!("#, {flag}\nmsgid \"{source}\"\nmsgstr \"\"\n"));
+        sample.run(Mode::Translate, |_| target.into()).records.remove(0).outcome.target.text
+    };
+    assert_eq!(written("c-format", "%s %ld", "5 % der %s, %ld%% 7%"), "5 %% der %s, %ld%% 7%%");
+    assert_eq!(written("python-brace-format", "{n:>2}", "{n:>2} {x} 5%"), "{n:>2} {{x}} 5%");
+    assert_eq!(written("no-c-format", "a", "5%"), "5%");
+}

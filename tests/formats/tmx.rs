@@ -43,3 +43,12 @@ fn pairs_leave_out_untranslated_units() {
     let sample = Sample::new("a.tmx", MEMORY).to("de");
     assert_eq!(read_pairs(&sample.path, &sample.options).unwrap(), [("one".into(), "eins".into())]);
 }
+
+#[test]
+fn only_a_source_language_that_the_file_names_can_be_chosen() {
+    let german = |file: &str| {
+        Sample::new("a.tmx", file).to("en").with(|options| options.from = Some("de".into()))
+    };
+    assert!(german(MEMORY).error().contains("--from de contradicts"));
+    assert_eq!(german(&MEMORY.replace("<tu>", "<tu srclang='de'>")).sources(), ["eins"]);
+}

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::directives::escape_strays;
 use super::plurals::MAX_FORMS;
 use super::strings;
 use crate::formats::block::{Block, Edit, Layout, Splice, Style};
@@ -23,6 +24,7 @@ pub(super) struct Entry {
     pub translations: Vec<Field>,
     /// The `#,` lines, each with its line ending.
     flag_lines: Vec<Range<usize>>,
+    flags: Vec<String>,
     /// Where a new `#,` line belongs.
     flags_place: Option<usize>,
 }
@@ -61,6 +63,7 @@ impl Entry {
     fn add(&mut self, line: &str, span: Range<usize>, line_end: usize) -> Result<(), String> {
         if line.starts_with("#,") {
             self.flag_lines.push(span.start..line_end);
+            self.flags.extend(line.split(',').skip(1).map(|flag| flag.trim().to_owned()));
         } else if line.starts_with("#|") || line.starts_with("msg") {
             self.flags_place.get_or_insert(span.start);
         }
@@ -96,10 +99,8 @@ impl Entry {
         if self.plural.is_some() { format!("msgstr[{form}]") } else { "msgstr".to_owned() }
     }
 
-    fn line_with_flag(&self, raw: &str, flag: &str) -> Option<Range<usize>> {
-        let has_flag =
-            |line: &&Range<usize>| raw[(*line).clone()].split(',').any(|one| one.trim() == flag);
-        self.flag_lines.iter().find(has_flag).cloned()
+    fn has_flag(&self, flag: &str) -> bool {
+        self.flags.iter().any(|own| own == flag)
     }
 
     /// Whether the file wraps long strings, going by this entry.
@@ -112,11 +113,11 @@ impl Entry {
         let is_unwrapped = |line: &str| {
             line.chars().count() > strings::WIDTH + 10 && line.matches(' ').count() > 3
         };
-        self.line_with_flag(raw, "no-wrap").is_none() && !lines.into_iter().any(is_unwrapped)
+        !self.has_flag("no-wrap") && !lines.into_iter().any(is_unwrapped)
     }
 
     fn add_fuzzy(&self, raw: &str, newline: &str) -> Option<Splice> {
-        if self.line_with_flag(raw, "fuzzy").is_some() {
+        if self.has_flag("fuzzy") {
             return None;
         }
         let Some(line) = self.flag_lines.first() else {
@@ -127,7 +128,10 @@ impl Entry {
     }
 
     fn remove_fuzzy(&self, raw: &str) -> Option<Splice> {
-        let line = self.line_with_flag(raw, "fuzzy")?;
+        let is_fuzzy = |line: &&Range<usize>| {
+            raw[(*line).clone()].split(',').any(|flag| flag.trim() == "fuzzy")
+        };
+        let line = self.flag_lines.iter().find(is_fuzzy)?.clone();
         let text = raw[line.clone()].trim_end();
         let kept: Vec<_> = text.split(',').filter(|flag| flag.trim() != "fuzzy").collect();
         Some(match kept.len() {
@@ -151,10 +155,15 @@ impl Layout for Entry {
             let breaks = &source[source.trim_end_matches('\n').len()..];
             text = format!("{}{breaks}", text.trim_end_matches('\n'));
         }
+        let fields = self.id.iter().chain(&self.plural).chain(&self.translations);
+        let originals: Vec<_> = fields.map(|field| field.text.as_str()).collect();
+        let escaped = self.flags.iter().find_map(|flag| escape_strays(&text, flag, &originals));
+        let has_strays = escaped.as_ref().is_some_and(|escaped| *escaped != text);
+        let text = escaped.unwrap_or(text);
         if text != target.text {
             *target = text.into();
         }
-        None
+        has_strays.then(|| "A sign that would break the format string was doubled.".to_owned())
     }
 
     fn splices(&self, block: &Block, edits: &[Edit], style: &Style) -> Vec<Splice> {

@@ -1,5 +1,6 @@
 //! Gettext catalogues: one unit for each `msgstr`.
 
+mod directives;
 mod entry;
 mod plurals;
 mod strings;

@@ -65,7 +65,7 @@ fn fill(words: &[Word], width: usize) -> Vec<&[Word]> {
     lines
 }
 
-/// The escaped words of each line that is not blank. Tags cling to their words and have no width.
+/// The escaped words of each line that is not blank. Tags cling to words and have no width.
 fn words(markup: &Markup, escape: &dyn Fn(char) -> Option<&'static str>) -> Vec<Vec<Word>> {
     let mut turns = vec![Vec::new()];
     let mut space = String::new();

@@ -20,7 +20,7 @@ impl<'a> StandIns<'a> {
     /// A new name or number. A number lets the model inflect the noun that follows it.
     pub fn next(&mut self, like: Like) -> String {
         loop {
-            let stand_in = if matches!(like, Like::Name | Like::Term | Like::Ampersand) {
+            let stand_in = if matches!(like, Like::Name | Like::Term) {
                 self.names += 1;
                 format!("X{}", self.names)
             } else {

@@ -11,7 +11,7 @@ pub(crate) struct Language {
     openers: &'static str,
     /// Words that cannot end a sentence or a heading.
     links: &'static str,
-    /// The starts of the words for 0 to 20, with `/` between alternatives.
+    /// The starts of the words for 0 to 20, the tens, 100 and 1000, with `/` between alternatives.
     numbers: &'static str,
     /// Parts of common words with a letter that vocabularies often lack. `_` is the edge of a word.
     rare_letters: &'static str,
@@ -58,7 +58,13 @@ impl Language {
 
     /// How the words for a number start, or `None` if the list has none.
     pub fn number_words(&self, number: usize) -> Option<impl Iterator<Item = &'static str>> {
-        Some(self.numbers.split_whitespace().nth(number)?.split('/'))
+        let index = match number {
+            0..=20 => number,
+            30..=100 if number.is_multiple_of(10) => 18 + number / 10,
+            1000 => 29,
+            _ => return None,
+        };
+        Some(self.numbers.split_whitespace().nth(index)?.split('/'))
     }
 
     pub fn rare_letters(&self) -> impl Iterator<Item = &'static str> {
@@ -81,7 +87,8 @@ fn lists(code: &str) -> Language {
             links: "the a an of to and or but with for from by at in on as that than into my your our their \
                 is are was were has have",
             numbers: "zero one/first/once/single two/second/twice/double three/third four five/fifth six seven eight \
-                nine/ninth ten eleven twel/dozen thirteen fourteen fifteen sixteen seventeen eighteen nineteen twent",
+                nine/ninth ten eleven twel/dozen thirteen fourteen fifteen sixteen seventeen eighteen nineteen twent \
+                thirt fort fift sixt sevent eighty ninety hundred thousand",
             ..none
         },
         "de" => Language {
@@ -91,7 +98,8 @@ fn lists(code: &str) -> Language {
                 dieser dieses am auch nach bei mit für niemand",
             links: "der die das den dem des eine einen einem einer und oder aber von für im zum zur dass",
             numbers: "null ein/erst zwei/beide/doppel drei/dritt vier fünf sechs sieb acht neun zehn elf \
-                zwölf/dutzend dreizehn vierzehn fünfzehn sechzehn siebzehn achtzehn neunzehn zwanzig",
+                zwölf/dutzend dreizehn vierzehn fünfzehn sechzehn siebzehn achtzehn neunzehn zwanzig dreißig vierzig fünfzig \
+                sechzig siebzig achtzig neunzig hundert tausend",
             rare_letters: "_Änder _Ähnlich _Ähnel _Ärzt _Ägypt _Ägäis _Äußer _Äusser _Älte _Ära_ _Äther _Äthiop _Äquat \
                 _Äquival _Ärger _Ärm _Ästhet _Ämter _Ängst _Äpfel _Äste _Äcker _Ätz _Österreich _Öffn _Öffent _Öko \
                 _Öl _Östlich _Örtlich _Öfen _Öfter _Östrogen _Ödem _Ökumen",
@@ -103,7 +111,8 @@ fn lists(code: &str) -> Language {
             openers: "le la les un une il elle ils elles nous je vous ce cette ces mais et en dans si on",
             links: "le la les un une de du des et ou mais à au aux pour par dans sur que qui",
             numbers: "zéro un/premi deux/second trois quatr cinq six sept huit neu dix onz douz treiz quatorz quinz \
-                seiz dix-sept dix-huit dix-neu vingt",
+                seiz dix-sept dix-huit dix-neu vingt trent quarant cinquant soixant soixante-dix quatre-vingt \
+                quatre-vingt-dix cent mille",
             rare_letters: "_À_ _Ça_ _Être _Êtes _Âge _Âgé _Âme _Ôte cœur sœur _œuvr _œuf _œil _œuvre _œst _œso _œcum \
                 vœu nœud bœuf mœurs chœur manœuv fœt naïf naïv haït _haïr maïs_ laïc laïq roïn roïq oïde oïd coïnc \
                 goïs aïque aïti aïla aïwa aïda aïne aïb ouï païen israël noël aiguë biguë biguï canoë citroën aël",

@@ -34,7 +34,6 @@ impl MaskedPair {
                 let Some(span) = spans.next() else { break };
                 let raw = &passage.text()[span.range.clone()];
                 let shown = match span.role {
-                    Role::Value(Like::Ampersand) => "&".to_owned(),
                     Role::Symbol | Role::Value(Like::Term) => raw.to_owned(),
                     Role::Value(like) => stand_ins
                         .entry(choice_head(raw).unwrap_or(raw))

@@ -174,11 +174,7 @@ impl Builder<'_> {
     fn value(&mut self, source: Range<usize>, like: Like, word: Option<String>) {
         let is_word = word.is_some();
         let raw = &self.text[source.clone()];
-        let telling = word.or_else(|| match like {
-            Like::One => Some("1".to_owned()),
-            Like::Ampersand => Some("&".to_owned()),
-            _ => None,
-        });
+        let telling = word.or_else(|| (like == Like::One).then(|| "1".to_owned()));
         let telling = telling.filter(|stand_in| {
             let rest = self.text[self.sentence.clone()].replace(raw, " ");
             let is_taken = |other: &Value| {

@@ -8,7 +8,9 @@ use crate::text::passage::Role;
 use crate::text::words::{fold, is_inside_word, words};
 
 /// A target word joins a tag's span if it draws more than this share of its attention from inside it.
-const MEMBERSHIP: f32 = 0.4;
+const MEMBERSHIP: f32 = 0.45;
+/// The cost of each word by which a span outgrows its source. Words such as `Sie` attend to what follows them.
+const SURPLUS_COST: f32 = 0.2;
 /// Below this share for its best word, a span's place is a guess.
 const CONFIDENCE: f32 = 0.25;
 /// With more marks than this in a sentence, all keep their order. That also bounds the recursion.
@@ -157,15 +159,17 @@ impl<'a> WordAlignment<'a> {
             is_word(self.target, &self.target_words[row]) || !is_word(self.source, edge)
         };
         let mut best: Option<(f32, Range<usize>)> = None;
-        let mut run: Option<(f32, usize)> = None;
-        for row in self.words_within(bounds) {
-            if may_be_edge(row, first) && run.is_none_or(|(score, _)| score < 0.0) {
-                run = Some((0.0, row));
-            }
-            let Some((score, start)) = &mut run else { continue };
-            *score += self.share(row, &inside) - MEMBERSHIP;
-            if may_be_edge(row, last) && best.as_ref().is_none_or(|(best, _)| *score > *best) {
-                best = Some((*score, *start..row + 1));
+        let rows = self.words_within(bounds);
+        for start in rows.clone().filter(|&row| may_be_edge(row, first)) {
+            let mut sum = 0.0;
+            for row in start..rows.end {
+                sum += self.share(row, &inside) - MEMBERSHIP;
+                let score = sum
+                    - SURPLUS_COST
+                        * (row + 1 - start).saturating_sub(inside.len() + inside.len() / 4) as f32;
+                if may_be_edge(row, last) && best.as_ref().is_none_or(|(best, _)| score > *best) {
+                    best = Some((score, start..row + 1));
+                }
             }
         }
         let (_, rows) = best?;

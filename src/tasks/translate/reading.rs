@@ -30,6 +30,9 @@ impl Reading {
     ) -> Self {
         let mut text =
             letters::complete(output.trim().to_owned(), &masked.text, glossary, language);
+        if text.contains(" , ") && !masked.text.contains(" ,") {
+            text = text.replace(" , ", ", ");
+        }
         if masked.is_fragment
             && text.strip_suffix('.').is_some_and(|stem| !ends_in_abbreviation(stem, language))
         {

@@ -112,6 +112,10 @@ mod tests {
             ("won 2-1 in 2013-14", "gewann 2013/2014 2:1"),
             ("page 45", "صفحة ٤٥"),
             ("30,000 people", "3万人"),
+            (
+                "44 thousand flats of 50 m2, in 30 days",
+                "44.000 Wohnungen mit 50 m², in dreißig Tagen",
+            ),
         ] {
             assert_eq!(kinds(source, target), [], "{target}");
         }

@@ -9,17 +9,13 @@ use crate::text::{Language, pattern};
 
 /// The source's numbers that the target has in no form, as the source writes them.
 pub(crate) fn missing<'a>(source: &'a str, target: &str, language: &Language) -> Vec<&'a str> {
-    let wanted = numbers(source);
-    if wanted.is_empty() {
+    if !source.contains(char::is_numeric) {
         return Vec::new();
     }
-    let counts_in_myriads =
-        [source, target].iter().any(|text| text.contains(['万', '萬', '億', '亿', '만', '억']));
-    let significant = |value: &str| value.replace('.', "").trim_matches('0').to_owned();
     let mut found = FxHashSet::default();
     for number in numbers(target) {
         found.extend(number.pieces().chain(number.other_clock()));
-        found.extend(counts_in_myriads.then(|| significant(&number.value)));
+        found.extend(number.unscaled());
         found.insert(number.value);
     }
     let words = std::cell::LazyCell::new(|| target.to_lowercase());
@@ -30,9 +26,9 @@ pub(crate) fn missing<'a>(source: &'a str, target: &str, language: &Language) ->
                 && number.pieces().all(|piece| found.contains(&piece))
             || number.other_clock().is_some_and(|time| is_found(&time))
             || number.other_century().any(|year| found.contains(&year))
-            || counts_in_myriads && found.contains(&significant(&number.value))
+            || number.unscaled().is_some_and(|value| found.contains(&value))
     };
-    wanted.iter().filter(|number| !is_kept(number)).map(|number| number.written).collect()
+    numbers(source).iter().filter(|number| !is_kept(number)).map(|number| number.written).collect()
 }
 
 struct Number<'a> {
@@ -48,7 +44,11 @@ fn numbers(text: &str) -> Vec<Number<'_>> {
         pattern(r"\d+(?:(?:[.,:'’h٫٬]|\sh\s)\d+|[\s&&[^\n\t]]\d{3}(?-u:\b))*[⁰¹²³⁴-⁹¼-¾]*")
     });
     let number = |found: regex::Match<'_>| (found.range(), value(found.as_str()));
-    let found = NUMBER.find_iter(text).map(number);
+    // The `2` of `m2` is a unit's.
+    let is_power = |found: &regex::Match| {
+        matches!(found.as_str(), "2" | "3") && text[..found.start()].ends_with('m')
+    };
+    let found = NUMBER.find_iter(text).filter(|found| !is_power(found)).map(number);
     found
         .map(|(range, value)| Number { after: &text[range.end..], written: &text[range], value })
         .collect()
@@ -103,8 +103,25 @@ impl Number<'_> {
         let after = self.after.trim_start().as_bytes();
         let is_afternoon =
             matches!(after, [b'p' | b'P', b'm' | b'M', ..] | [b'p' | b'P', b'.', b'm' | b'M', ..]);
-        let hour = self.value.split('.').next().filter(|_| is_afternoon)?;
+        let hour =
+            self.value.split('.').next().filter(|_| is_afternoon || self.written.contains(':'))?;
         Some(format!("{}{}", u32::from(hour.parse::<u8>().ok()?) + 12, &self.value[hour.len()..]))
+    }
+
+    /// `5 thousand` or `3万` written out.
+    fn unscaled(&self) -> Option<String> {
+        const SCALES: [(i32, &[&str]); 5] = [
+            (3, &["thousand", "tausend", "mille ", "mil ", "千", "천"]),
+            (4, &["万", "萬", "만"]),
+            (6, &["million", "mio", "millon", "milio"]),
+            (8, &["億", "亿", "억"]),
+            (9, &["billion", "bn", "milliard", "mrd"]),
+        ];
+        let word: String =
+            self.after.trim_start().chars().take(8).flat_map(char::to_lowercase).collect();
+        let (power, _) =
+            SCALES.iter().find(|(_, names)| names.iter().any(|name| word.starts_with(name)))?;
+        Some(format!("{:.0}", self.value.parse::<f64>().ok()? * 10f64.powi(*power)))
     }
 
     /// `1980s` as `80`, and the `14` of `2013-14` as `2014`.

@@ -112,7 +112,8 @@ pub(super) fn is_wrap(line: &str, rest: &str, language: &Language) -> bool {
 /// The length of the bullet or item number that starts the text, with the space after it.
 pub(super) fn list_marker(text: &str, language: &Language) -> usize {
     let Some((marker, rest)) = text.split_once(' ') else { return 0 };
-    let is_bullet = !marker.is_empty() && marker.chars().all(|sign| "-–—•◦▪‣·*#>+=".contains(sign));
+    let is_bullet =
+        !marker.is_empty() && marker.chars().all(|sign| "-–—•◦▪‣·*#>+=:".contains(sign));
     let is_label = marker.strip_suffix([')', '.']).is_some_and(|label| {
         let label = label.trim_start_matches('(');
         let is_number = label

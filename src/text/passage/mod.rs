@@ -145,7 +145,7 @@ impl<'a> Passage<'a> {
             let raw = &self.text()[range.clone()];
             if let Some(head) = choice_head(raw) {
                 found.push(range.start..range.start + head.len());
-            } else if self.markup.touches_code(range) {
+            } else if self.markup.touches_code(range) || raw.starts_with("{\\") {
                 continue;
             } else if raw.starts_with('<') {
                 found.push(range.clone());
@@ -264,7 +264,7 @@ impl<'a> Passage<'a> {
             }
             if let Some(span) = spans.next() {
                 let (first, rest) = match span.role {
-                    Role::Value(_) => ('X', 'x'),
+                    Role::Value(_) if !self.is_beside_message(span) => ('X', 'x'),
                     Role::Letter(_) => ('x', 'x'),
                     Role::Break => ('\n', '\n'),
                     Role::Gap if !self.text()[span.range.clone()].starts_with('&') => ('\n', ' '),
@@ -276,6 +276,16 @@ impl<'a> Passage<'a> {
             }
         }
         if shadow.contains('\n') { self.unwrap_lines(&shadow) } else { shadow }
+    }
+
+    /// Whether a value stands outside the sentence, as in `{program}: cannot start: {reason}`.
+    fn is_beside_message(&self, value: &Span) -> bool {
+        let (before, after) = (
+            &self.text()[self.range.start..value.range.start],
+            &self.text()[value.range.end..self.range.end],
+        );
+        before.is_empty() && after.starts_with(": ")
+            || before.ends_with(": ") && (after.is_empty() || after.starts_with(['\r', '\n']))
     }
 
     fn unwrap_lines(&self, shadow: &str) -> String {

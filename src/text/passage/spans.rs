@@ -36,7 +36,7 @@ pub(crate) enum Role {
     Break,
     /// Takes the place of a word.
     Value(Like),
-    /// An entity that spells part of a word.
+    /// An entity for a letter, an apostrophe or `&`, which a translation need not have.
     Letter(char),
 }
 
@@ -50,7 +50,6 @@ pub(crate) enum Like {
     /// The count in the singular branch of a plural.
     One,
     Percentage,
-    Ampersand,
 }
 
 const PLACEHOLDER: &str = r"(?x)
@@ -389,8 +388,7 @@ fn entity(raw: &str, before: &str, after: &str) -> Role {
     let (follows_word, precedes_word) =
         (before.ends_with(is_word_character), after.starts_with(is_word_character));
     match character {
-        Some('&') if follows_word || precedes_word => Role::Letter('&'),
-        Some('&') => Role::Value(Like::Ampersand),
+        Some('&') => Role::Letter('&'),
         Some('\'' | '’') if follows_word && precedes_word => Role::Letter('\''),
         Some(letter) if letter.is_alphabetic() && !letter.is_ascii() => Role::Letter(letter),
         _ if character.is_some_and(char::is_whitespace) || follows_word && precedes_word => {

@@ -86,6 +86,7 @@ fn leaves_out_what_needs_no_translation() {
         sentences("en", "We shipped it. 🚀 Please update tonight 👩🏽‍💻"),
         ["We shipped it.", "Please update tonight"]
     );
+    assert_eq!(sentences("en", "%s: cannot open %s: %s\n"), ["cannot open %s:"]);
     assert_eq!(
         sentences("en", "<i><b>Save</b> it.</i> <u>Then go.</u>"),
         ["<b>Save</b> it.", "Then go."]

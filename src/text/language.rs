@@ -15,8 +15,28 @@ pub(crate) struct Language {
     numbers: &'static str,
     /// Parts of common words with a letter that vocabularies often lack. `_` is the edge of a word.
     rare_letters: &'static str,
+    /// The length of its translations of English text, as a multiple, where that was measured.
+    verbosity: Option<f32>,
     /// Ordinals are written `3.`.
     pub has_ordinal_dots: bool,
+}
+
+/// A source language and a target language.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Languages {
+    pub from: Language,
+    pub to: Language,
+}
+
+impl Languages {
+    pub fn new(from: &str, to: &str) -> Self {
+        Languages { from: Language::new(from), to: Language::new(to) }
+    }
+
+    /// How much longer than its source a translation usually is.
+    pub fn expansion(&self) -> f32 {
+        self.to.verbosity.unwrap_or(1.0) / self.from.verbosity.unwrap_or(1.1)
+    }
 }
 
 const TITLES: &str = "dr prof mr mrs ms vs e.g i.e cf";
@@ -80,6 +100,7 @@ fn lists(code: &str) -> Language {
     let none = Language::default();
     match code {
         "en" => Language {
+            verbosity: Some(1.0),
             titles: "messrs rev hon gen col lt sgt capt cmdr adm maj gov sen rep pres supt det insp mt ft viz",
             abbreviations: "approx dept univ assn bros ave blvd rd esp incl misc govt al calif fla conn",
             openers: "the a an this that these those it he she we they i you there but and however in if when \
@@ -92,6 +113,7 @@ fn lists(code: &str) -> Language {
             ..none
         },
         "de" => Language {
+            verbosity: Some(1.17),
             titles: "hr fr bzw vgl z.b d.h sog ggf inkl zzgl bspw evtl dipl ing geb gem",
             abbreviations: "usw abs abb bd str mio mrd jh chr std kap bzgl allg engl dt u.a ff",
             openers: "der die das ein eine er sie es wir ich aber doch und im in wenn dann bitte dies diese \
@@ -106,6 +128,7 @@ fn lists(code: &str) -> Language {
             ..none
         },
         "fr" => Language {
+            verbosity: Some(1.1),
             titles: "m mm mme mmes mlle mgr pr ste ex",
             abbreviations: "av bd env éd apr j.-c boul",
             openers: "le la les un une il elle ils elles nous je vous ce cette ces mais et en dans si on",

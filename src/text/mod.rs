@@ -17,7 +17,7 @@ pub(crate) use alphabet::Alphabet;
 pub use diff::{Change, ChangeKind, word_diff};
 pub use edit_script::{Edit, Refusal, apply, transfer};
 pub use glossary::{Glossary, GlossaryError, Term, TermKind};
-pub(crate) use language::Language;
+pub(crate) use language::{Language, Languages};
 pub use markup::{Code, CodeKind, Markup};
 pub use outcome::{Flag, FlagKind, Outcome};
 pub use passage::placeholders;

@@ -105,6 +105,8 @@ fn a_changed_number_is_retried_then_flagged() {
         searching_translator(|_| vec!["Nimm 15 mg.".into(), "Nimm 1,5 mg.".into()]);
     assert_translates(&mut translator, "Take 1.5 mg.", "Nimm 1,5 mg.", &[]);
     assert_translates(&mut translator, "Take 2.5 mg.", "Nimm 15 mg.", &[Numbers]);
+    let mut miscounter = crate::support::translator(|text| faithful(&text.replace(" 1 ", " 7 ")));
+    assert_translates(&mut miscounter, "Take 1 of {x}", "Takeo 7 ofo {x}", &[Numbers]);
 }
 
 #[test]
@@ -187,20 +189,11 @@ fn unknown_characters_are_reported_on_either_side() {
 }
 
 #[test]
-fn n_best_ranks_by_faults_and_the_prefix_opens_the_segment() {
-    let mut translator = searching_translator(|request| {
-        ["Nr. 7.", "Nr. 40.", "Die 40."].map(|end| [request.prefix, end].concat()).into()
-    });
-    translator.options.settings = Some(Settings { n_best: 3, ..Settings::default() });
+fn the_prefix_opens_the_segment_only() {
+    let mut translator =
+        searching_translator(|request| vec![request.prefix.to_owned() + &faithful(request.text)]);
     translator.options.prefix = "So: ".into();
-    let outcomes =
-        translator.translate_n_best(&["Take 40. Add 40.".into()], &mut |_| {}).unwrap().remove(0);
-    let expected = [
-        ("So: Nr. 40. Nr. 40.", vec![]),
-        ("So: Die 40. Die 40.", vec![]),
-        ("So: Nr. 7. Nr. 7.", vec![Numbers]),
-    ];
-    assert_eq!(outcomes.iter().map(summary).collect::<Vec<_>>(), expected);
+    assert_translates(&mut translator, "Stop. Wait.", "So: Stopo. Waito.", &[]);
 }
 
 #[test]

@@ -3,5 +3,6 @@
 mod content;
 mod editing;
 mod markup;
+mod real;
 mod support;
 mod terms;

@@ -11,7 +11,7 @@ use super::engine::Corrector;
 use super::progress::Progress;
 use super::{EditingModel, TaskError};
 use crate::model::LoadOptions;
-use crate::text::{Alphabet, Glossary, Language, Markup, Outcome, Rule};
+use crate::text::{Alphabet, Glossary, Languages, Markup, Outcome, Rule};
 
 /// The choices of an [`Editor`]. Its search is set in [`Corrector::config`].
 #[derive(Clone, Debug, Default)]
@@ -75,8 +75,7 @@ impl<Model: EditingModel> Editor<Model> {
             model.view(text)
         });
         let (from, to) = model.languages();
-        let context =
-            Context { options, alphabet, from: Language::new(from), to: Language::new(to) };
+        let context = Context { options, alphabet, languages: Languages::new(from, to) };
         let mut segments: Vec<Segment> = segments
             .par_iter()
             .map(|(source, draft)| Segment::new(source, draft, &context))

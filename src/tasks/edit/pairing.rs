@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use crate::text::Language;
+use crate::text::Languages;
 use crate::text::checks::{length, numbers};
 use crate::text::passage::Passage;
 
@@ -24,7 +24,7 @@ const DRIFT: usize = 8;
 pub(super) fn pair(
     source: &Passage,
     draft: &Passage,
-    language: &Language,
+    languages: &Languages,
 ) -> Option<Vec<[Range<usize>; 2]>> {
     let (sources, drafts) = (source.partition(), draft.partition());
     match (sources.len(), drafts.len()) {
@@ -38,16 +38,17 @@ pub(super) fn pair(
             drafts.get(j)?.start..drafts.get(j + high - 1)?.end,
         ])
     };
-    // Languages differ in length, but not by so much that a missing sentence could hide in it.
+    // Translators differ in length, but not by so much that a missing sentence could hide in it.
+    let usual = languages.expansion();
     let pace = (length(&draft.plain(&draft.range)) / length(&source.plain(&source.range)))
-        .clamp(0.85, 1.2);
+        .clamp(0.85 * usual, 1.2 * usual);
     let cost = |[own, theirs]: [Range<usize>; 2], (wide, high): (usize, usize)| {
         let (own, theirs) = (source.plain(&own), draft.plain(&theirs));
         let misfit = ((length(&theirs) + SLACK) / (pace * length(&own) + SLACK)).ln().abs();
         (misfit < WIDEST_RATIO.ln()).then(|| {
             misfit
                 + JOIN_COST * (wide + high - 2) as f32
-                + NUMBER_COST * numbers::missing(&own, &theirs, language).len() as f32
+                + NUMBER_COST * numbers::missing(&own, &theirs, &languages.to).len() as f32
         })
     };
 

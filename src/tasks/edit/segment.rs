@@ -7,19 +7,20 @@ use super::mask::MaskedPair;
 use super::pairing::pair;
 use crate::tasks::engine::Proposal;
 use crate::tasks::rules::apply_rules;
-use crate::text::checks::{check, check_placeholders, length, numbers};
+use crate::text::checks::{check, check_placeholders, length, numbers, repetition};
 use crate::text::edit_script::transfer_with;
 use crate::text::passage::{Passage, Role};
 use crate::text::{
-    Alphabet, Edit, Flag, FlagKind, Language, Markup, Outcome, Refusal, apply, letters,
+    Alphabet, Edit, Flag, FlagKind, Languages, Markup, Outcome, Refusal, apply, letters,
 };
+
+const TOO_LONG: &str = "A sentence is too long for the editor, so its draft was kept.";
 
 /// What the segments of a batch share.
 pub(super) struct Context<'a> {
     pub options: &'a EditOptions,
     pub alphabet: &'a Alphabet,
-    pub from: Language,
-    pub to: Language,
+    pub languages: Languages,
 }
 
 pub(super) struct Segment<'a> {
@@ -31,18 +32,21 @@ pub(super) struct Segment<'a> {
 
 impl<'a> Segment<'a> {
     pub fn new(source: &'a Markup, draft: &'a Markup, context: &Context) -> Self {
-        let source = Passage::new(source, &context.options.glossary, context.from);
-        let draft = Passage::new(draft, &context.options.glossary, context.to);
-        let ranges = pair(&source, &draft, &context.to);
+        let source = Passage::new(source, &context.options.glossary, context.languages.from);
+        let draft = Passage::new(draft, &context.options.glossary, context.languages.to);
+        let ranges = pair(&source, &draft, &context.languages);
         let message =
             "The sentences of the source and the draft do not match, so the draft was kept.";
-        let flags =
-            ranges.is_none().then(|| Flag::new(FlagKind::Unaligned, message)).into_iter().collect();
-        let pairs = ranges
-            .into_iter()
-            .flatten()
-            .map(|ranges| MaskedPair::new([&source, &draft], ranges))
-            .collect();
+        let mut flags =
+            Vec::from_iter(ranges.is_none().then(|| Flag::new(FlagKind::Unaligned, message)));
+        let mut pairs = Vec::new();
+        for ranges in ranges.into_iter().flatten() {
+            if source.is_oversized(&ranges[0]) || draft.is_oversized(&ranges[1]) {
+                flags.push(Flag::new(FlagKind::Unaligned, TOO_LONG));
+            } else {
+                pairs.push(MaskedPair::new([&source, &draft], ranges));
+            }
+        }
         Segment { source, draft, pairs, flags }
     }
 
@@ -51,10 +55,7 @@ impl<'a> Segment<'a> {
         let count = self.pairs.len();
         self.pairs.retain(|pair| fits(&pair.source, &pair.draft.text));
         if self.pairs.len() < count {
-            self.flags.push(Flag::new(
-                FlagKind::Unaligned,
-                "A sentence is too long for the editor, so its draft was kept.",
-            ));
+            self.flags.push(Flag::new(FlagKind::Unaligned, TOO_LONG));
         }
     }
 
@@ -83,7 +84,7 @@ impl<'a> Segment<'a> {
         apply_rules(rules, glossary, self.source.markup, &mut outcome);
 
         let changed = (outcome.target != *self.draft.markup)
-            .then(|| Passage::new(&outcome.target, glossary, context.to));
+            .then(|| Passage::new(&outcome.target, glossary, context.languages.to));
         let faults =
             self.faults(&self.source.range, changed.as_ref().unwrap_or(&self.draft), context);
         outcome.flags.extend(faults);
@@ -104,7 +105,8 @@ impl<'a> Segment<'a> {
         context: &Context,
     ) -> Result<Vec<Edit>, String> {
         let glossary = &context.options.glossary;
-        let complete = |text| letters::complete(text, &pair.source, glossary, &context.to);
+        let complete =
+            |text| letters::complete(text, &pair.source, glossary, &context.languages.to);
         let edits = transfer_with(&pair.draft, &proposal.before, &proposal.after, complete)
             .map_err(|refusal| refusal.to_string())?;
         let edits: Option<Vec<Edit>> = edits.into_iter().map(|edit| pair.unmask(edit)).collect();
@@ -118,7 +120,8 @@ impl<'a> Segment<'a> {
             text: edit.text.clone(),
         };
         let new = apply(&old, &edits.iter().map(local).collect::<Vec<_>>());
-        let [old, new] = [&old, &new].map(|markup| Passage::new(markup, glossary, context.to));
+        let [old, new] =
+            [&old, &new].map(|markup| Passage::new(markup, glossary, context.languages.to));
 
         if !structure(&old).eq(structure(&new)) {
             return Err(Refusal::ProtectedSpan.to_string());
@@ -146,7 +149,7 @@ impl<'a> Segment<'a> {
         let [source, old, new] =
             [self.source.plain(source_range), old.plain(&old.range), new.plain(&new.range)];
         if let Some(number) =
-            numbers::missing(&new, &format!("{source}\n{old}"), &context.from).first()
+            numbers::missing(&new, &format!("{source}\n{old}"), &context.languages.from).first()
         {
             return Err(format!("it brings in the number {number}"));
         }
@@ -175,11 +178,13 @@ impl<'a> Segment<'a> {
         let [wanted, found]: [Vec<&str>; 2] = sides.map(|(passage, range)| {
             passage.placeholders(range).into_iter().map(|place| &passage.text()[place]).collect()
         });
-        [
-            check(&source_text, &target_text, &context.to, &context.options.glossary),
-            check_placeholders(&wanted, &found),
-        ]
-        .concat()
+        let mut faults =
+            check(&source_text, &target_text, &context.languages, &context.options.glossary);
+        if repetition::surplus(&source_text, &target_text).is_some() {
+            faults.push(Flag::new(FlagKind::Repetition, "The translation repeats itself."));
+        }
+        faults.extend(check_placeholders(&wanted, &found));
+        faults
     }
 }
 

@@ -12,22 +12,12 @@ use crate::text::passage::Passage;
 use crate::text::{Flag, FlagKind, Markup, Outcome};
 
 impl Batch<'_> {
-    /// The outcomes of each segment. `translated` is in the order of the segments.
-    pub fn assemble(
-        &self,
-        translated: &[Translated],
-        alignments: &[Vec<Option<Alignment>>],
-    ) -> Vec<Vec<Outcome>> {
+    /// The outcome of each segment. `translated` is in the order of the segments.
+    pub fn assemble(&self, translated: &[Translated], alignments: &[Alignment]) -> Vec<Outcome> {
         let outcomes = (0..self.passages.len()).into_par_iter().map(|segment| {
             let [start, end] = [segment, segment + 1]
                 .map(|next| translated.partition_point(|item| item.sentence.segment < next));
-            let count =
-                translated[start..end].iter().map(|item| item.readings.len()).max().unwrap_or(1);
-            (0..count)
-                .map(|rank| {
-                    self.outcome(segment, &translated[start..end], &alignments[start..end], rank)
-                })
-                .collect()
+            self.outcome(segment, &translated[start..end], &alignments[start..end])
         });
         outcomes.collect()
     }
@@ -36,16 +26,13 @@ impl Batch<'_> {
         &self,
         segment: usize,
         translated: &[Translated],
-        alignments: &[Vec<Option<Alignment>>],
-        rank: usize,
+        alignments: &[Alignment],
     ) -> Outcome {
         let passage = &self.passages[segment][0];
         let mut outcome =
             Outcome { flags: self.flags[segment].iter().cloned().collect(), ..Outcome::default() };
         let mut sentences = Vec::with_capacity(translated.len());
-        for (Translated { sentence, readings }, alignments) in translated.iter().zip(alignments) {
-            let rank = rank.min(readings.len() - 1);
-            let reading = &readings[rank];
+        for (Translated { sentence, reading }, alignment) in translated.iter().zip(alignments) {
             outcome.flags.extend(reading.flags.iter().cloned());
             if sentence.is_chunk {
                 outcome
@@ -61,7 +48,7 @@ impl Batch<'_> {
             }
             // Without any translation, the source stays.
             if !reading.text.is_empty() {
-                let (pieces, flags) = reading.unmask(sentence.passage, alignments[rank].as_ref());
+                let (pieces, flags) = reading.unmask(sentence.passage, alignment);
                 outcome.flags.extend(flags);
                 sentences.push((sentence.range.clone(), pieces));
             }
@@ -76,7 +63,7 @@ impl Batch<'_> {
             outcome
                 .flags
                 .retain(|flag| flag.kind != FlagKind::Glossary || outcome.rules.is_empty());
-            let target = Passage::new(&outcome.target, glossary, self.language);
+            let target = Passage::new(&outcome.target, glossary, self.languages.to);
             let breaches =
                 glossary.breaches(&passage.plain(&passage.range), &target.plain(&target.range));
             outcome.flags.extend(breaches);

@@ -12,14 +12,12 @@ use crate::tasks::engine::{Alignment, Request};
 use crate::tasks::progress::Progress;
 use crate::tasks::{TaskError, TranslationModel};
 use crate::text::passage::{Passage, has_words};
-use crate::text::{Alphabet, Flag, FlagKind, Language, Markup, Outcome};
+use crate::text::{Alphabet, Flag, FlagKind, Languages, Markup, Outcome};
 
 /// Models are trained on few sentences longer than this, and drop parts of them.
 const LONGEST_SENTENCE: usize = 200;
 /// The tokens in a chunk of a sentence that is too long.
 const LONGEST_CHUNK: usize = 64;
-/// No text has so many bytes for each token, so longer texts need not be counted.
-const MOST_BYTES_PER_TOKEN: usize = 32;
 /// Room for the language prefix and special tokens.
 const FRAME_TOKENS: usize = 16;
 /// ICU choices nested deeper than this are copied, and flagged.
@@ -34,8 +32,7 @@ pub(super) struct Batch<'a> {
     pub options: &'a TranslateOptions,
     pub settings: Settings,
     pub alphabet: &'a Alphabet,
-    /// The target language.
-    pub language: Language,
+    pub languages: Languages,
 }
 
 /// A sentence, or a part of one.
@@ -50,32 +47,30 @@ pub(super) struct Sentence<'a> {
 }
 
 /// A way to translate a sentence.
-pub(super) struct Attempt<'a> {
+pub(super) struct Attempt<'a, 's> {
     pub sentence: Sentence<'a>,
     pub masked: Masked,
-    pub settings: &'a Settings,
+    pub settings: &'s Settings,
     /// Terms to force and to ban.
     pub terms: (Vec<Vec<String>>, Vec<String>),
 }
 
-/// A sentence and its translations, best first. There is at least one.
+/// A sentence and its best translation so far.
 pub(super) struct Translated<'a> {
     pub sentence: Sentence<'a>,
-    pub readings: Vec<Reading>,
+    pub reading: Reading,
 }
 
 impl<'a> Batch<'a> {
     pub fn new(
         segments: &'a [Markup],
-        languages: (Option<&str>, Option<&str>),
+        languages: Languages,
         options: &'a TranslateOptions,
         settings: Settings,
         alphabet: &'a Alphabet,
     ) -> Self {
-        let [source_language, language] =
-            [languages.0, languages.1].map(|tag| Language::new(tag.unwrap_or_default()));
         let passages = |segment| {
-            let mut passages = vec![Passage::new(segment, &options.glossary, source_language)];
+            let mut passages = vec![Passage::new(segment, &options.glossary, languages.from)];
             let mut done = 0;
             for _ in 0..=DEEPEST_CHOICE {
                 let branches: Vec<_> = passages[done..]
@@ -91,14 +86,14 @@ impl<'a> Batch<'a> {
             (passages, flag)
         };
         let (passages, flags) = segments.par_iter().map(passages).unzip();
-        Batch { passages, flags, options, settings, alphabet, language }
+        Batch { passages, flags, options, settings, alphabet, languages }
     }
 
     pub fn translate(
         &self,
         model: &mut impl TranslationModel,
         report: &mut dyn FnMut(usize),
-    ) -> Result<Vec<Vec<Outcome>>, TaskError> {
+    ) -> Result<Vec<Outcome>, TaskError> {
         let mut attempts = Vec::new();
         for attempt in self.first_attempts() {
             self.chunk(attempt, model, &mut attempts);
@@ -112,18 +107,18 @@ impl<'a> Batch<'a> {
         Ok(outcomes)
     }
 
-    pub fn attempt<'b>(
+    pub fn attempt<'b, 's>(
         &self,
         sentence: Sentence<'b>,
         style: Style,
-        settings: &'b Settings,
-    ) -> Attempt<'b> {
+        settings: &'s Settings,
+    ) -> Attempt<'b, 's> {
         let masked = Masked::new(sentence.passage, &sentence.range, self.alphabet, style);
         Attempt { sentence, masked, settings, terms: Default::default() }
     }
 
-    /// Every sentence, by segment and then by start.
-    fn first_attempts(&self) -> Vec<Attempt<'_>> {
+    /// Every sentence, in the order of the segments.
+    fn first_attempts(&self) -> Vec<Attempt<'_, '_>> {
         let attempts = self.passages.par_iter().enumerate().flat_map_iter(|(segment, passages)| {
             let mut sentences = Vec::new();
             for passage in passages {
@@ -132,46 +127,40 @@ impl<'a> Batch<'a> {
                 sentences.extend(passage.sentences().into_iter().map(sentence));
             }
             sentences.iter_mut().take(1).for_each(|first| first.is_first = true);
-            sentences
-                .into_iter()
-                .map(|sentence| self.attempt(sentence, Style::Natural, &self.settings))
+            let fits = |sentence: &Sentence| !sentence.passage.is_oversized(&sentence.range);
+            let sentences =
+                sentences.into_iter().flat_map(move |sentence| sentence.halve_until(fits));
+            sentences.map(|sentence| self.attempt(sentence, Style::Natural, &self.settings))
         });
         attempts.collect()
     }
 
-    /// Halves a sentence until its parts are short enough.
+    /// Adds the attempt, or attempts at its chunks if it is too long for the model.
     fn chunk<'b>(
         &'b self,
-        attempt: Attempt<'b>,
+        attempt: Attempt<'b, 'b>,
         model: &impl TranslationModel,
-        chunks: &mut Vec<Attempt<'b>>,
+        chunks: &mut Vec<Attempt<'b, 'b>>,
     ) {
         let limit = model.token_limit().min(LONGEST_SENTENCE);
         let fits = |text: &str, limit: usize| {
-            text.len() + FRAME_TOKENS <= limit
-                || text.len() <= limit * MOST_BYTES_PER_TOKEN && model.token_count(text) <= limit
+            text.len() + FRAME_TOKENS <= limit || model.token_count(text) <= limit
         };
-        if fits(&attempt.masked.text, limit) {
+        if !attempt.sentence.is_chunk && fits(&attempt.masked.text, limit) {
             return chunks.push(attempt);
         }
-        let mut waiting = vec![attempt.sentence];
-        while let Some(sentence) = waiting.pop() {
-            let attempt = self.attempt(sentence, Style::Natural, &self.settings);
-            match (!fits(&attempt.masked.text, limit.min(LONGEST_CHUNK)))
-                .then(|| attempt.sentence.halves(false))
-                .flatten()
-            {
-                Some(halves) => waiting.extend(halves.into_iter().rev()),
-                None => chunks.push(attempt),
-            }
-        }
+        let attempt_at = |sentence| self.attempt(sentence, Style::Natural, &self.settings);
+        let parts = attempt.sentence.halve_until(|part| {
+            fits(&attempt_at(part.clone()).masked.text, limit.min(LONGEST_CHUNK))
+        });
+        chunks.extend(parts.into_iter().map(attempt_at));
     }
 
     /// Translates and checks the attempts, in one call of the engine.
     pub fn generate<'b>(
         &self,
         model: &mut impl TranslationModel,
-        attempts: Vec<Attempt<'b>>,
+        attempts: Vec<Attempt<'b, '_>>,
         finished: &mut dyn FnMut(usize),
     ) -> Result<Vec<Translated<'b>>, TaskError> {
         let asked: Vec<&Attempt> =
@@ -197,23 +186,22 @@ impl<'a> Batch<'a> {
                         masked,
                         text,
                         is_cut,
-                        &self.language,
+                        &self.languages,
                         &self.options.glossary,
                     )
                 };
-                let mut readings: Vec<Reading> = match answers {
-                    None => vec![Reading::copied(masked)],
-                    Some(answers) if answers.is_empty() => vec![read(masked, String::new(), false)],
+                let reading = match answers {
+                    None => Reading::copied(masked),
                     Some(answers) => {
-                        let copies = std::iter::repeat_n(masked, answers.len());
-                        copies
-                            .zip(answers)
-                            .map(|(masked, answer)| read(masked, answer.visible, answer.truncated))
-                            .collect()
+                        let readings = answers
+                            .into_iter()
+                            .map(|answer| read(masked.clone(), answer.visible, answer.truncated));
+                        readings
+                            .min_by_key(Reading::penalty)
+                            .unwrap_or_else(|| read(masked, String::new(), false))
                     }
                 };
-                readings.sort_by_key(Reading::penalty);
-                Translated { sentence, readings }
+                Translated { sentence, reading }
             },
         );
         Ok(translated.collect())
@@ -221,6 +209,18 @@ impl<'a> Batch<'a> {
 }
 
 impl<'a> Sentence<'a> {
+    /// The sentence if it fits, or else its chunks.
+    fn halve_until(self, fits: impl Fn(&Self) -> bool) -> Vec<Self> {
+        let (mut waiting, mut chunks) = (vec![self], Vec::new());
+        while let Some(part) = waiting.pop() {
+            match (!fits(&part)).then(|| part.halves(false)).flatten() {
+                Some(halves) => waiting.extend(halves.into_iter().rev()),
+                None => chunks.push(part),
+            }
+        }
+        chunks
+    }
+
     /// See [`Passage::halve`].
     pub fn halves(&self, at_clause: bool) -> Option<Vec<Sentence<'a>>> {
         let halves = self.passage.halve(&self.range, at_clause)?.into_iter().enumerate();
@@ -237,7 +237,7 @@ impl<'a> Sentence<'a> {
     }
 }
 
-impl Attempt<'_> {
+impl Attempt<'_, '_> {
     /// Whether any words are left once those that the model cannot read are masked.
     fn is_readable(&self) -> bool {
         self.masked.unreadable.is_empty() || has_words(&self.masked.text)
@@ -250,23 +250,30 @@ impl Attempt<'_> {
     }
 }
 
-/// For each reading of each sentence, its alignment if it needs one.
+/// The word alignment of each translation that needs one. The others get an empty one.
 fn align(
     model: &mut impl TranslationModel,
     translated: &[Translated],
-) -> Result<Vec<Vec<Option<Alignment>>>, TaskError> {
-    let readings = translated
+) -> Result<Vec<Alignment>, TaskError> {
+    // A translation that ran into the model's last position cannot be fed back to it.
+    let fits = |reading: &Reading| {
+        !reading.has(FlagKind::Truncated) || model.token_count(&reading.text) <= model.token_limit()
+    };
+    let wanted = translated
         .iter()
-        .flat_map(|item| item.readings.iter().map(|reading| (item.sentence.segment, reading)));
-    let wanted = readings.filter(|(_, reading)| reading.needs_alignment());
-    let (segments, pairs): (Vec<_>, Vec<_>) = wanted
-        .map(|(segment, reading)| (segment, (reading.masked.text.as_str(), reading.text.as_str())))
+        .enumerate()
+        .filter(|(_, item)| item.reading.needs_alignment() && fits(&item.reading));
+    let (indices, pairs): (Vec<_>, Vec<_>) = wanted
+        .map(|(index, Translated { reading, .. })| {
+            (index, (reading.masked.text.as_str(), reading.text.as_str()))
+        })
         .unzip();
-    let found = if pairs.is_empty() { Ok(Vec::new()) } else { model.align(&pairs) };
-    let mut found = found
-        .map_err(|error| TaskError::in_segment(error, |index| segments.get(index).copied()))?
-        .into_iter();
-    let mut next =
-        |reading: &Reading| reading.needs_alignment().then(|| found.next().unwrap_or_default());
-    Ok(translated.iter().map(|item| item.readings.iter().map(&mut next).collect()).collect())
+    let mut alignments = vec![Alignment::default(); translated.len()];
+    if !pairs.is_empty() {
+        let segment_of = |pair: usize| Some(translated[*indices.get(pair)?].sentence.segment);
+        let found =
+            model.align(&pairs).map_err(|error| TaskError::in_segment(error, segment_of))?;
+        indices.iter().zip(found).for_each(|(&index, alignment)| alignments[index] = alignment);
+    }
+    Ok(alignments)
 }

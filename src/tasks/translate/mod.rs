@@ -15,12 +15,12 @@ use super::engine::Generator;
 use super::{TaskError, TranslationModel};
 use crate::model::LoadOptions;
 use crate::search::Settings;
-use crate::text::{Alphabet, Glossary, Markup, Outcome, Rule};
+use crate::text::{Alphabet, Glossary, Languages, Markup, Outcome, Rule};
 
 /// The choices of a [`Translator`].
 #[derive(Clone, Debug, Default)]
 pub struct TranslateOptions {
-    /// How to search. Without it, as the model's files say.
+    /// How to search, except for `n_best`. Without it, as the model's files say.
     pub settings: Option<Settings>,
     /// Text that each translation begins with.
     pub prefix: String,
@@ -73,32 +73,6 @@ impl<Model: TranslationModel> Translator<Model> {
         segments: &[Markup],
         progress: &mut dyn FnMut(usize),
     ) -> Result<Vec<Outcome>, TaskError> {
-        Ok(self.run(segments, 1, progress)?.into_iter().flatten().collect())
-    }
-
-    /// Translates one text.
-    pub fn translate_text(&mut self, text: &str) -> Result<Outcome, TaskError> {
-        Ok(self.translate(&[text.into()], &mut |_| {})?.pop().unwrap_or_default())
-    }
-
-    /// Like [`translate`](Self::translate), with up to [`Settings::n_best`] outcomes for each segment.
-    ///
-    /// The n-th outcome joins the n-th translation of each sentence, ranked by faults and then by score.
-    pub fn translate_n_best(
-        &mut self,
-        segments: &[Markup],
-        progress: &mut dyn FnMut(usize),
-    ) -> Result<Vec<Vec<Outcome>>, TaskError> {
-        let count = self.options.settings.as_ref().map_or(1, |settings| settings.n_best);
-        self.run(segments, count, progress)
-    }
-
-    fn run(
-        &mut self,
-        segments: &[Markup],
-        n_best: usize,
-        progress: &mut dyn FnMut(usize),
-    ) -> Result<Vec<Vec<Outcome>>, TaskError> {
         if let Some(index) = segments.iter().position(|segment| !segment.is_valid()) {
             return Err(TaskError::InvalidCodes { index });
         }
@@ -106,8 +80,15 @@ impl<Model: TranslationModel> Translator<Model> {
         alphabet
             .learn(segments.iter().map(|segment| segment.text.as_str()), |text| model.view(text));
         let settings =
-            Settings { n_best, ..options.settings.clone().unwrap_or_else(|| model.settings()) };
-        batch::Batch::new(segments, model.languages(), options, settings, alphabet)
+            Settings { n_best: 1, ..options.settings.clone().unwrap_or_else(|| model.settings()) };
+        let (from, to) = model.languages();
+        let languages = Languages::new(from.unwrap_or_default(), to.unwrap_or_default());
+        batch::Batch::new(segments, languages, options, settings, alphabet)
             .translate(model, progress)
+    }
+
+    /// Translates one text.
+    pub fn translate_text(&mut self, text: &str) -> Result<Outcome, TaskError> {
+        Ok(self.translate(&[text.into()], &mut |_| {})?.pop().unwrap_or_default())
     }
 }

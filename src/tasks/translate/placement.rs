@@ -167,7 +167,14 @@ impl<'a> WordAlignment<'a> {
                 let score = sum
                     - SURPLUS_COST
                         * (row + 1 - start).saturating_sub(inside.len() + inside.len() / 4) as f32;
-                if may_be_edge(row, last) && best.as_ref().is_none_or(|(best, _)| score > *best) {
+                // A span does not end inside `d'eau`.
+                let is_elided = self.target[self.target_words[row].end..]
+                    .strip_prefix(['\'', '’'])
+                    .is_some_and(|rest| rest.starts_with(char::is_alphabetic));
+                if may_be_edge(row, last)
+                    && !is_elided
+                    && best.as_ref().is_none_or(|(best, _)| score > *best)
+                {
                     best = Some((score, start..row + 1));
                 }
             }

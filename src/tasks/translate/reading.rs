@@ -7,7 +7,7 @@ use crate::tasks::stand_ins::occurrences;
 use crate::text::checks::{check, repetition};
 use crate::text::passage::{Passage, is_positional, specifiers};
 use crate::text::words::UNKNOWN;
-use crate::text::{Flag, FlagKind, Glossary, Language, letters};
+use crate::text::{Flag, FlagKind, Glossary, Language, Languages, letters};
 
 /// One translation of a masked sentence, and its faults.
 #[derive(Clone, Debug)]
@@ -25,9 +25,10 @@ impl Reading {
         masked: Masked,
         output: String,
         is_truncated: bool,
-        language: &Language,
+        languages: &Languages,
         glossary: &Glossary,
     ) -> Self {
+        let language = &languages.to;
         let mut text =
             letters::complete(output.trim().to_owned(), &masked.text, glossary, language);
         if text.contains(" , ") && !masked.text.contains(" ,") {
@@ -38,11 +39,13 @@ impl Reading {
         {
             text.pop();
         }
-        let mut flags = check(&masked.text, &text, language, glossary);
-        if flags.iter().any(|flag| flag.kind == FlagKind::Repetition)
-            && let Some(surplus) = repetition::surplus(&masked.text, &text)
-        {
+        let mut flags = Vec::new();
+        if let Some(surplus) = repetition::surplus(&masked.text, &text) {
             text.replace_range(surplus, "");
+            flags.push(Flag::new(
+                FlagKind::Repetition,
+                "The translation repeated itself, and the repeats were cut.",
+            ));
         }
         if is_truncated {
             flags.push(Flag::new(
@@ -58,6 +61,13 @@ impl Reading {
         }
         let mut reading = Reading { masked, text, found: Vec::new(), flags };
         reading.find_values(passage);
+        let values = &reading.masked.values;
+        let source = without(
+            &reading.masked.text,
+            values.iter().map(|value| value.at..value.at + value.stand_in.len()),
+        );
+        let target = without(&reading.text, reading.found.iter().map(|(place, _)| place.clone()));
+        reading.flags.extend(check(&source, &target, languages, glossary));
         reading
     }
 
@@ -72,11 +82,6 @@ impl Reading {
             if values[..first].iter().any(|earlier| earlier.stand_in == value.stand_in) {
                 continue;
             }
-            // A stand-in is no number of the user's.
-            let digits = value.stand_in.trim_matches(|sign: char| !sign.is_numeric());
-            self.flags.retain(|flag| {
-                flag.kind != FlagKind::Numbers || !flag.message.contains(&format!(" {digits} "))
-            });
             let mut owners =
                 (first..values.len()).filter(|&index| values[index].stand_in == value.stand_in);
             for place in occurrences(&self.text, &value.stand_in) {
@@ -154,6 +159,16 @@ pub(super) const REORDERED: &str =
 /// Whether the text has a placeholder that must keep its place among the others.
 pub(super) fn has_positional(text: &str) -> bool {
     text.contains(['%', '{']) && specifiers(text).any(|place| is_positional(&text[place]))
+}
+
+/// The text without its stand-ins, whose digits the checks would take for the user's numbers.
+fn without(text: &str, stand_ins: impl Iterator<Item = Range<usize>>) -> String {
+    let (mut result, mut end) = (String::with_capacity(text.len()), 0);
+    for stand_in in stand_ins {
+        result.extend([&text[end..stand_in.start], "X"]);
+        end = stand_in.end;
+    }
+    result + &text[end..]
 }
 
 fn ends_in_abbreviation(stem: &str, language: &Language) -> bool {

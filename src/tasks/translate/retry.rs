@@ -24,12 +24,7 @@ impl Batch<'_> {
         translated: Vec<Translated<'a>>,
     ) -> Result<Vec<Translated<'a>>, TaskError> {
         let beam = self.settings.beam.max(CANDIDATES);
-        let wider = Settings {
-            beam,
-            n_best: self.settings.n_best.max(CANDIDATES),
-            beam_margin: None,
-            ..self.settings.clone()
-        };
+        let wider = Settings { beam, n_best: beam, beam_margin: None, ..self.settings.clone() };
         let without_loops = Settings {
             no_repeat_ngram: 3,
             repetition_penalty: wider.repetition_penalty.max(1.3),
@@ -39,8 +34,7 @@ impl Batch<'_> {
         let mut attempts = Vec::new();
         let mut halves = Vec::new();
         let mut tries = Vec::with_capacity(translated.len());
-        for Translated { sentence, readings } in &translated {
-            let best = &readings[0];
+        for Translated { sentence, reading: best } in &translated {
             let (first_whole, first_half) = (attempts.len(), halves.len());
             if self.is_curable(best) {
                 let loops = best.has(FlagKind::Repetition) || best.has(FlagKind::Truncated);
@@ -79,36 +73,27 @@ impl Batch<'_> {
         }
         let whole_count = attempts.len();
         attempts.extend(
-            halves.iter().map(|half| self.attempt(half.clone(), Style::Natural, &self.settings)),
+            halves.into_iter().map(|half| self.attempt(half, Style::Natural, &self.settings)),
         );
-        let mut results: Vec<_> = self
-            .generate(model, attempts, &mut |_| {})?
-            .into_iter()
-            .map(|result| result.readings)
-            .collect();
-        let mut halves = halves
-            .into_iter()
-            .zip(results.split_off(whole_count))
-            .map(|(sentence, readings)| Translated { sentence, readings });
-        let mut wholes = results.into_iter();
+        let mut wholes = self.generate(model, attempts, &mut |_| {})?;
+        let (mut halves, mut wholes) =
+            (wholes.split_off(whole_count).into_iter(), wholes.into_iter());
 
         let mut improved = Vec::with_capacity(translated.len());
-        for (mut whole, tries) in translated.into_iter().zip(tries) {
-            for reading in wholes.by_ref().take(tries.whole).flatten() {
-                if whole.readings.iter().all(|other| other.text != reading.text) {
-                    whole.readings.push(reading);
+        for (mut best, tries) in translated.into_iter().zip(tries) {
+            for retried in wholes.by_ref().take(tries.whole) {
+                if retried.reading.penalty() < best.reading.penalty() {
+                    best = retried;
                 }
             }
-            whole.readings.sort_by_key(Reading::penalty);
-            whole.readings.truncate(self.settings.n_best);
             let parts: Vec<_> = halves.by_ref().take(tries.halves).collect();
-            // Parts lose the grammar between them, so a tie goes to the whole.
+            // Parts lose the grammar between them, so they must be clearly better.
             let penalty_in_parts =
-                1 + parts.iter().map(|part| part.readings[0].penalty()).sum::<usize>();
-            if !parts.is_empty() && penalty_in_parts < whole.readings[0].penalty() {
+                1 + parts.iter().map(|part| part.reading.penalty()).sum::<usize>();
+            if !parts.is_empty() && penalty_in_parts < best.reading.penalty() {
                 improved.extend(parts);
             } else {
-                improved.push(whole);
+                improved.push(best);
             }
         }
         Ok(improved)
@@ -123,7 +108,11 @@ impl Batch<'_> {
     }
 
     /// Forces the glossary on an attempt. The first attempt was free, which lets the model inflect terms.
-    fn constrained<'a>(&self, mut attempt: Attempt<'a>, first: &Reading) -> Attempt<'a> {
+    fn constrained<'a, 's>(
+        &self,
+        mut attempt: Attempt<'a, 's>,
+        first: &Reading,
+    ) -> Attempt<'a, 's> {
         if !first.has(FlagKind::Glossary) {
             return attempt;
         }

@@ -30,11 +30,7 @@ impl Reading {
     }
 
     /// The finished sentence, and the flags that finishing it raised.
-    pub fn unmask(
-        &self,
-        passage: &Passage,
-        attention: Option<&Alignment>,
-    ) -> (Vec<Piece>, Vec<Flag>) {
+    pub fn unmask(&self, passage: &Passage, attention: &Alignment) -> (Vec<Piece>, Vec<Flag>) {
         let mut flags = Vec::new();
         let splice = |(place, owner): &(Range<usize>, Option<usize>)| match *owner {
             Some(index) => (place.clone(), Piece::Source(self.masked.values[index].source.clone())),
@@ -43,7 +39,7 @@ impl Reading {
             }
         };
         let mut splices: Vec<Splice> = self.found.iter().map(splice).collect();
-        if let Some(attention) = attention {
+        if self.needs_alignment() {
             let alignment = WordAlignment::new(&self.masked.text, &self.text, attention);
             self.place_lost(&alignment, &mut splices);
             if !self.place_marks(&alignment, &mut splices) {

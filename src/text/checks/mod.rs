@@ -5,24 +5,23 @@ pub(crate) mod repetition;
 
 use super::passage::is_positional;
 use super::words::is_unspaced;
-use super::{Flag, FlagKind, Glossary, Language};
+use super::{Flag, FlagKind, Glossary, Languages};
 
 /// One flag for each fault of a translation, so that two translations can be compared by their flags.
+/// Loops are left to [`repetition::surplus`].
 pub(crate) fn check(
     source: &str,
     target: &str,
-    language: &Language,
+    languages: &Languages,
     glossary: &Glossary,
 ) -> Vec<Flag> {
     let mut flags = Vec::new();
-    let (expected, actual) = (length(source), length(target));
-    if repetition::surplus(source, target).is_some() {
-        flags.push(Flag::new(FlagKind::Repetition, "The translation repeats itself."));
-    } else if actual > 2.0 * expected + 25.0 {
+    let (expected, actual) = (length(source) * languages.expansion(), length(target));
+    if actual > 1.9 * expected + 25.0 {
         flags
             .push(Flag::new(FlagKind::Addition, "The translation is much longer than the source."));
     }
-    if actual < 0.62 * expected - 10.0 || actual == 0.0 && expected > 0.0 {
+    if actual < 0.66 * expected - 10.0 || actual == 0.0 && expected > 0.0 {
         flags.push(Flag::new(
             FlagKind::Omission,
             "The translation is much shorter than the source.",
@@ -31,7 +30,7 @@ pub(crate) fn check(
     if is_untranslated(source, target) {
         flags.push(Flag::new(FlagKind::Untranslated, "The translation is the same as the source."));
     }
-    for number in numbers::missing(source, target, language) {
+    for number in numbers::missing(source, target, &languages.to) {
         flags.push(Flag::new(
             FlagKind::Numbers,
             format!("The number {number} is missing or changed."),
@@ -96,7 +95,7 @@ mod tests {
     use super::*;
 
     fn kinds(source: &str, target: &str) -> Vec<FlagKind> {
-        check(source, target, &Language::new("de"), &Glossary::default())
+        check(source, target, &Languages::new("en", "de"), &Glossary::default())
             .iter()
             .map(|flag| flag.kind)
             .collect()
@@ -138,10 +137,13 @@ mod tests {
             ("Undo", "Rückgängigigigigigigigig"),
             ("Wait", "等等等等等等"),
         ] {
-            assert_eq!(kinds(source, target), [FlagKind::Repetition], "{target}");
+            assert!(repetition::surplus(source, target).is_some(), "{target}");
         }
-        assert_eq!(kinds("No, no, no!", "Nein, nein, nein!"), []);
-        assert_eq!(kinds("Those who have the choice", "Die, die die Wahl haben"), []);
+        assert_eq!(repetition::surplus("No, no, no!", "Nein, nein, nein!"), None);
+        assert_eq!(
+            repetition::surplus("Those who have the choice", "Die, die die Wahl haben"),
+            None
+        );
     }
 
     #[test]

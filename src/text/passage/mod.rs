@@ -85,6 +85,14 @@ impl<'a> Passage<'a> {
         stops.map(move |stop| &text[std::mem::replace(&mut end, stop.end)..stop.start])
     }
 
+    /// Whether a range is far too long for any model, which is cheaper to tell than its tokens.
+    pub fn is_oversized(&self, range: &Range<usize>) -> bool {
+        const MOST_BYTES: usize = 8192;
+        const MOST_VALUES: usize = 256;
+        let values = self.spans_in(range).iter().filter(|span| matches!(span.role, Role::Value(_)));
+        self.prose(range).map(str::len).sum::<usize>() > MOST_BYTES || values.count() > MOST_VALUES
+    }
+
     /// The sentences that have something to translate, without the spaces, bullets and tags around them.
     pub fn sentences(&self) -> Vec<Range<usize>> {
         let sentences = boundaries::sentences(&self.shadow, &self.language).into_iter();
@@ -247,10 +255,12 @@ impl<'a> Passage<'a> {
             // Tabs and long runs of spaces set columns apart.
             let is_column = |offset: usize| {
                 let (before, after) = prose.split_at(offset);
-                (after.starts_with('\t')
-                    || after.starts_with("    ")
-                        && !after.trim_start_matches(' ').starts_with(['\r', '\n']))
-                    && before.ends_with(|last: char| !last.is_whitespace())
+                let is_wide = || {
+                    after.starts_with("    ")
+                        && !after.trim_start_matches(' ').starts_with(['\r', '\n'])
+                };
+                before.ends_with(|last: char| !last.is_whitespace())
+                    && (after.starts_with('\t') || is_wide())
             };
             if prose.contains(['\t', '\r']) || prose.contains("    ") {
                 shadow.extend(prose.char_indices().map(|(offset, character)| match character {

@@ -273,7 +273,8 @@ impl<'a> Finder<'a> {
                 // A model would take `X1` in `fileX1` for part of the word.
                 let is_glued = before.ends_with(is_word_character)
                     && self.spans.last().is_none_or(|last| last.range.end < range.start)
-                    || like == Like::Name && after.starts_with(is_word_character);
+                    || like == Like::Name
+                        && after.starts_with(|next: char| next.is_ascii_alphanumeric());
                 self.push(range, if is_glued { Role::Mark } else { Role::Value(like) });
             }
             // The slashes of `and/or/not` and the dashes of `wait--what`.

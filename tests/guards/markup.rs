@@ -59,6 +59,13 @@ fn stand_ins_avoid_the_words_of_the_sentence() {
 }
 
 #[test]
+fn placeholders_stay_glued_to_their_neighbours() {
+    let mut translator = translator(|text| text.split(' ').rev().collect::<Vec<_>>().join(" "));
+    assert_translates(&mut translator, "Use {w}x{h}px now", "now {w}x{h}px Use", &[]);
+    assert_translates(&mut translator, "Use →{tag} files{s} now", "now files{s} →{tag} Use", &[]);
+}
+
+#[test]
 fn a_tagged_sentence_is_translated_whole_and_its_tags_follow_their_words() {
     let mut translator = translator(reversed);
     let source = "Please <b>turn</b> the <a href=\"/p?a=1&amp;b=2\">printer</a> off.";

@@ -172,6 +172,12 @@ impl Builder<'_> {
 
     /// Shows a value as `word` or another telling stand-in if that is unmistakable, else as a made-up one.
     fn value(&mut self, source: Range<usize>, like: Like, word: Option<String>) {
+        if let Some(last) =
+            self.masked.values.last_mut().filter(|last| last.source.end == source.start)
+        {
+            (last.source.end, last.is_word) = (source.end, false);
+            return;
+        }
         let is_word = word.is_some();
         let raw = &self.text[source.clone()];
         let telling = word.or_else(|| (like == Like::One).then(|| "1".to_owned()));

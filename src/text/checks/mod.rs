@@ -82,12 +82,8 @@ pub(crate) fn length(text: &str) -> f32 {
 
 /// Names and titles may stay as they are; running text may not.
 fn is_untranslated(source: &str, target: &str) -> bool {
-    source == target
-        && source
-            .split(' ')
-            .filter(|word| word.len() > 1 && word.chars().all(char::is_lowercase))
-            .count()
-            >= 3
+    let is_plain_word = |word: &str| word.len() > 3 && word.chars().all(char::is_lowercase);
+    source == target && source.split(' ').count() > 2 && source.split(' ').any(is_plain_word)
 }
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 mod boundaries;
 mod icu;
 mod spans;
+mod syntax;
 
 use std::ops::Range;
 
@@ -12,7 +13,8 @@ use super::words::is_unspaced;
 use super::{Glossary, Language, Markup};
 pub(crate) use boundaries::is_quote;
 pub(crate) use icu::choice_head;
-pub(crate) use spans::{Like, Role, Span, is_positional, specifiers};
+pub(crate) use spans::{Like, Role, Span};
+pub(crate) use syntax::{is_positional, specifiers};
 
 /// A segment, or a branch of an ICU choice in one. All offsets count from the segment's start.
 pub(crate) struct Passage<'a> {

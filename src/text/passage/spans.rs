@@ -1,14 +1,11 @@
 //! Finds what must be copied rather than translated.
 
 use std::ops::Range;
-use std::sync::LazyLock;
-
-use regex::Regex;
-use unicode_normalization::char::compose;
 
 use super::icu;
+use super::syntax::{CANDIDATE, entity, is_among, is_count, is_percent_sign, without_punctuation};
 use crate::text::words::is_word_character;
-use crate::text::{CodeKind, Glossary, Markup, TermKind, pattern};
+use crate::text::{CodeKind, Glossary, Markup, TermKind};
 
 /// A protected stretch of a segment.
 #[derive(Clone, Debug, PartialEq)]
@@ -52,60 +49,11 @@ pub(crate) enum Like {
     Percentage,
 }
 
-const PLACEHOLDER: &str = r"(?x)
-    %[A-Za-z_][A-Za-z0-9_]{2,}%                                     # %name%
-  | % (?:[0-9]+\$|\([A-Za-z0-9_.]+\))? [-+\#0']* (?:[0-9]+|\*)? (?:\.(?:[0-9]+|\*))?
-      (?:hh|ll|[hlLqjzt])? [diouxXeEfFgGaAcspr@]                    # printf
-  | %L?[0-9]{1,2} | %[YymHMSbBvqw] | %%                             # Qt, strftime, Go
-  | \{\{\{[^{}]*\}\}\} | \{\{[^{}]*\}\} | \{%[^{}]*%\} | <%[^<>]*%> # templates
-  | [$%\#]? \{ \s* [$\\]? [\w.\[\]-]* \s* (?:[,:!(|\\][^{}]*)? \}   # braces
-  | \$[A-Za-z_][A-Za-z0-9_]+";
-
-const OTHER: &str = r#"(?x)
-    </?[A-Za-z][A-Za-z0-9:._-]* (?:\s(?:[^<>"]|"[^<"]*")*)? /?> | </?[0-9]+/?> | <[!?][^<>]*>
-  | &(?:[A-Za-z][A-Za-z0-9]+|\#[0-9]+|\#[xX][0-9A-Fa-f]+);
-  | (?:[A-Za-z][A-Za-z0-9+]*://|www\.|mailto:) [^\s<>"“”«»\p{Han}\p{Hiragana}\p{Katakana}\u3000-\u303F\uFF00-\uFFEF]+
-  | [A-Za-z0-9][A-Za-z0-9._+-]* @ [A-Za-z0-9-]+ (?:\.[A-Za-z0-9-]+)+
-  | (?:[A-Za-z]:|\\)(?:\\[A-Za-z0-9_.$~-]+)+\\?                     # Windows paths
-  | (?:~|\.\.?|/[A-Za-z0-9_.-]+)(?:/[A-Za-z0-9_.*-]+)+/?            # Unix paths
-  | --[a-z][a-z0-9]+(?:-[a-z0-9]+)* | [A-Za-z][A-Za-z0-9]*(?:_[A-Za-z0-9]+)+ | [A-Za-z0-9+=]{48,}
-  | `[^`\s][^`\n]*` | \*\* | \[ | \]\([^()\s]+\)                    # Markdown
-  | \\[nNrt] | \#
-  | [\u200E\u200F\u202A-\u202E\u2066-\u2069\uFEFF]+                 # direction marks
-  | (?:[\p{Extended_Pictographic}\p{Regional_Indicator}\u2600-\u27BF]|[0-9\#*]\uFE0F?\u20E3)
-    [\p{Extended_Pictographic}\p{Regional_Indicator}\p{Emoji_Modifier}\uFE0E\uFE0F\u200D\x{E0020}-\x{E007F}]*"#;
-
 const BLOCKS: &str = "address article aside blockquote body button caption dd div dl dt figcaption figure footer form \
     h1 h2 h3 h4 h5 h6 head header hr html li link main meta nav ol option p section select table tbody td tfoot th \
     thead title tr ul";
 /// Elements whose content is not prose.
 const VERBATIM: &str = "code kbd pre samp script style var";
-
-/// The printf, brace and template placeholders in a text, in order.
-pub(crate) fn specifiers(text: &str) -> impl Iterator<Item = Range<usize>> {
-    static PATTERN: LazyLock<Regex> = LazyLock::new(|| pattern(PLACEHOLDER));
-    PATTERN.find_iter(text).map(|found| found.range()).filter(|range| !is_percent_sign(text, range))
-}
-
-/// Whether a program fills the placeholder by its position, so that it cannot change places.
-pub(crate) fn is_positional(placeholder: &str) -> bool {
-    match placeholder.strip_prefix('%') {
-        Some(rest) => {
-            !rest.contains(['$', '(', '{', '%'])
-                && !rest.ends_with(|last: char| last.is_ascii_digit())
-        }
-        None => {
-            placeholder == "{}" || placeholder.starts_with("{:") || placeholder.starts_with("{!")
-        }
-    }
-}
-
-/// Tells `100%ig` from a specifier.
-fn is_percent_sign(text: &str, range: &Range<usize>) -> bool {
-    text[range.clone()].starts_with('%')
-        && text[..range.start].ends_with(|last: char| last.is_ascii_digit())
-        && text[range.end..].starts_with(char::is_alphabetic)
-}
 
 /// The spans in a range, in order. `count` is what `#` stands for, inside an ICU plural.
 pub(super) fn find(
@@ -225,10 +173,8 @@ impl<'a> Finder<'a> {
 
     /// Searches text that has none of the file's codes.
     fn scan(&mut self, range: Range<usize>) {
-        static PATTERN: LazyLock<Regex> =
-            LazyLock::new(|| pattern(&format!("{PLACEHOLDER}\n|{OTHER}")));
         let mut end = range.start;
-        for found in PATTERN.find_iter(&self.text[range.clone()]) {
+        for found in CANDIDATE.find_iter(&self.text[range.clone()]) {
             let found = range.start + found.start()..range.start + found.end();
             self.terms(end..found.start);
             end = found.end;
@@ -269,13 +215,7 @@ impl<'a> Finder<'a> {
             [b'%', ..] if is_percent_sign(text, &range) => {}
             _ if raw.ends_with('\u{20e3}') => self.push(range, Role::Symbol),
             [b'%' | b'{' | b'$' | b'#' | b'<', ..] => {
-                let like = if is_count(raw) { Like::Count } else { Like::Name };
-                // A model would take `X1` in `fileX1` for part of the word.
-                let is_glued = before.ends_with(is_word_character)
-                    && self.spans.last().is_none_or(|last| last.range.end < range.start)
-                    || like == Like::Name
-                        && after.starts_with(|next: char| next.is_ascii_alphanumeric());
-                self.push(range, if is_glued { Role::Mark } else { Role::Value(like) });
+                self.push(range.clone(), self.placeholder(&range))
             }
             // The slashes of `and/or/not` and the dashes of `wait--what`.
             [b'/' | b'-' | b'.' | b'`', ..] if before.ends_with(is_word_character) => {}
@@ -284,6 +224,22 @@ impl<'a> Finder<'a> {
                 Role::Value(Like::Name),
             ),
             _ => self.push(range, Role::Symbol),
+        }
+    }
+
+    fn placeholder(&self, range: &Range<usize>) -> Role {
+        let (before, after) = (&self.text[..range.start], &self.text[range.end..]);
+        let suffix = after.bytes().take_while(u8::is_ascii_alphanumeric).count();
+        let joins_previous =
+            self.spans.last().is_some_and(|last| is_joint(&self.text[last.range.end..range.start]));
+        match suffix {
+            // A model would take `X1` in `fileX1` for part of the word.
+            _ if before.ends_with(is_word_character) && !joins_previous => Role::Mark,
+            // A unit follows, as in `{width}px`.
+            1 | 2 => Role::Value(Like::Count),
+            _ if is_count(&self.text[range.clone()]) => Role::Value(Like::Count),
+            0 => Role::Value(Like::Name),
+            _ => Role::Mark,
         }
     }
 
@@ -322,16 +278,12 @@ impl<'a> Finder<'a> {
                     _ => {}
                 }
             }
-            // Values such as `%H:%M` or `%d%%` read as one.
             if let (Some(last), Role::Value(like)) = (spans.last_mut(), span.role)
                 && matches!(last.role, Role::Value(_))
-                && matches!(
-                    &text[last.range.end..span.range.start],
-                    "" | ":" | "/" | "." | "-" | "_" | "x" | "=" | "@"
-                )
+                && is_joint(&text[last.range.end..span.range.start])
             {
                 last.range.end = span.range.end;
-                last.role = if like == Like::Percentage { span.role } else { last.role };
+                last.role = if like == Like::Name { last.role } else { span.role };
             } else {
                 spans.push(span);
             }
@@ -340,61 +292,7 @@ impl<'a> Finder<'a> {
     }
 }
 
-fn is_among(names: &str, name: &str) -> bool {
-    names.split_ascii_whitespace().any(|known| known.eq_ignore_ascii_case(name))
-}
-
-/// Whether a placeholder's type or name says that it holds a number.
-fn is_count(placeholder: &str) -> bool {
-    let is_specifier = placeholder.starts_with('%') && placeholder.ends_with(['d', 'i', 'u', 'f']);
-    let names = "n d count num number total min max limit size length digits amount seconds minutes hours days";
-    is_specifier
-        || placeholder.contains("Count")
-        || placeholder
-            .split(|next: char| !next.is_ascii_alphabetic())
-            .any(|word| is_among(names, word))
-}
-
-/// An address or path without the punctuation of the sentence around it.
-fn without_punctuation(raw: &str) -> &str {
-    let closes_own_bracket = raw.contains('(');
-    raw.trim_end_matches(|last| ".,;:!?'’]".contains(last) || last == ')' && !closes_own_bracket)
-}
-
-fn entity(raw: &str, before: &str, after: &str) -> Role {
-    const ACCENTS: [(&str, char); 7] = [
-        ("grave", '\u{300}'),
-        ("acute", '\u{301}'),
-        ("circ", '\u{302}'),
-        ("tilde", '\u{303}'),
-        ("uml", '\u{308}'),
-        ("ring", '\u{30a}'),
-        ("cedil", '\u{327}'),
-    ];
-    let name = &raw[1..raw.len() - 1];
-    let character = match name.as_bytes() {
-        [b'#', b'x' | b'X', ..] => {
-            u32::from_str_radix(&name[2..], 16).ok().and_then(char::from_u32)
-        }
-        [b'#', ..] => name[1..].parse().ok().and_then(char::from_u32),
-        b"amp" => Some('&'),
-        b"nbsp" | b"ensp" | b"emsp" | b"thinsp" => Some(' '),
-        b"apos" | b"rsquo" => Some('\''),
-        b"szlig" => Some('ß'),
-        _ => ACCENTS
-            .iter()
-            .find(|accent| accent.0 == &name[1..])
-            .and_then(|accent| compose(name.chars().next()?, accent.1)),
-    };
-    let (follows_word, precedes_word) =
-        (before.ends_with(is_word_character), after.starts_with(is_word_character));
-    match character {
-        Some('&') => Role::Letter('&'),
-        Some('\'' | '’') if follows_word && precedes_word => Role::Letter('\''),
-        Some(letter) if letter.is_alphabetic() && !letter.is_ascii() => Role::Letter(letter),
-        _ if character.is_some_and(char::is_whitespace) || follows_word && precedes_word => {
-            Role::Gap
-        }
-        _ => Role::Mark,
-    }
+/// Whether two values with this between them read as one, like `%H:%M` or `%d%%`.
+fn is_joint(between: &str) -> bool {
+    matches!(between, "" | ":" | "/" | "." | "-" | "_" | "x" | "=" | "@")
 }

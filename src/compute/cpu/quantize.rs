@@ -49,3 +49,40 @@ fn rotate(row: &mut [f32]) -> f32 {
     }
     (block as f32).sqrt()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::quantize;
+
+    fn dot(a: &[f32], b: &[f32]) -> f32 {
+        a.iter().zip(b).map(|(a, b)| a * b).sum()
+    }
+
+    fn quantized_dot(a: &[f32], b: &[f32]) -> f32 {
+        let [(a, a_step), (b, b_step)] = [a, b].map(|row| {
+            let mut bytes = vec![0; row.len()];
+            let step = quantize(&mut row.to_vec(), 127, 0, &mut bytes);
+            (bytes.iter().map(|&byte| f32::from(byte as i8)).collect::<Vec<_>>(), step)
+        });
+        dot(&a, &b) * a_step * b_step
+    }
+
+    #[test]
+    fn dot_products_survive_at_any_width_and_with_an_outlier() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for width in [4, 12, 24, 64, 768, 2048] {
+            let mut row = || (0..width).map(|_| random.f32() - 0.5).collect::<Vec<_>>();
+            let (mut a, b) = (row(), row());
+            a[1] = 300.0;
+            let usual_size = (dot(&a, &a) * dot(&b, &b) / width as f32).sqrt();
+            assert!((quantized_dot(&a, &b) - dot(&a, &b)).abs() < 0.05 * usual_size, "{width}");
+        }
+    }
+
+    #[test]
+    fn zeros_stay_zero_and_non_finite_rows_show() {
+        assert_eq!(quantized_dot(&[0.0; 16], &[1.0; 16]), 0.0);
+        assert!(quantized_dot(&[f32::INFINITY; 16], &[1.0; 16]).is_nan());
+        assert!(quantized_dot(&[1.0, f32::NAN, 1.0, 1.0], &[1.0; 4]).is_nan());
+    }
+}

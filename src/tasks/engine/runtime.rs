@@ -51,8 +51,8 @@ impl Runtime {
         })
     }
 
-    /// Loads the models now, and again if their device is lost.
-    pub(super) fn reload_with(
+    /// Says how to load the same models again if their device is lost.
+    pub fn reload_with(
         &mut self,
         load: impl Fn() -> Result<Vec<Model>, ModelError> + Send + 'static,
     ) {

@@ -130,7 +130,7 @@ fn bad_input_is_named_and_leaves_the_output_alone() {
     let desk = with_examples();
     desk.write("kept", "old").write("broken", b"fine\nbad \xff\n").write("de", "Eins.\n");
     desk.write("long", format!("Fine.\n{}\n", "word ".repeat(5000)));
-    edit(&desk, "-o kept").fails_with(&["en", "de", "1 line"]);
+    edit(&desk, "-o kept").fails_with(&["en has 8 lines but de has 1"]);
     translate(&desk, "broken -o kept").fails_with(&["broken, line 2", "UTF-8"]);
     translate(&desk, "long --raw -o kept").fails_with(&["long, line 2", "at most 4096"]);
     translate(&desk, "en --beam 0 -o kept").fails_with(&["beam"]);

@@ -71,7 +71,8 @@ pub enum MatrixUse {
     Product,
     /// Embedding lookups.
     Lookup,
-    /// Both, as for an embedding that is tied to the output layer.
+    /// Both. Output layers ask for it even when no embedding is tied to them, so that a quantised
+    /// executor can look up the rows of the likeliest tokens and score those precisely.
     Both,
 }
 

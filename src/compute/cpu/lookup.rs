@@ -44,16 +44,20 @@ impl LookupTable {
         }
     }
 
+    pub fn read(&self, row: u32, values: &mut [f32]) {
+        let place = row as usize * values.len()..(row as usize + 1) * values.len();
+        match self {
+            LookupTable::F32(table) => values.copy_from_slice(&table[place]),
+            LookupTable::F16(table) => table[place].convert_to_f32_slice(values),
+        }
+    }
+
     /// Writes `scale` times each of `rows` to `output`, or adds it when `accumulate` is set.
     pub fn embed(&self, rows: &[u32], scale: f32, accumulate: bool, output: &mut [f32]) {
         let width = output.len() / rows.len();
         let mut found = vec![0.0; width];
         for (&row, output) in rows.iter().zip(output.chunks_exact_mut(width)) {
-            let place = row as usize * width..(row as usize + 1) * width;
-            match self {
-                LookupTable::F32(table) => found.copy_from_slice(&table[place]),
-                LookupTable::F16(table) => table[place].convert_to_f32_slice(&mut found),
-            }
+            self.read(row, &mut found);
             for (output, value) in output.iter_mut().zip(&found) {
                 *output = scale * value + if accumulate { *output } else { 0.0 };
             }

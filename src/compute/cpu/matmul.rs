@@ -7,7 +7,7 @@ use rten_gemm::{
 };
 use rten_tensor::NdTensorView;
 
-use super::quantize::quantize;
+use super::quantize::{Operand, ZERO_POINT, quantize};
 use super::rows::{activate, add, vectorized};
 use crate::compute::plan::Activation;
 use crate::compute::{ComputeError, MatrixSource, Precision};
@@ -115,7 +115,9 @@ impl Panel {
             let weights = NdTensorView::from_data(shape, &*values).transposed();
             return Panel::Float(FLOAT.with(|gemm| gemm.prepack_b(weights)));
         }
-        let (bytes, steps) = quantize_rows(values, inputs, 127, 0);
+        let paired = BYTE.with(GemmExecutor::may_saturate);
+        let operand = if paired { Operand::PairedWeights } else { Operand::Weights };
+        let (bytes, steps) = quantize_rows(values, inputs, operand);
         let signed: &[i8] = bytemuck::cast_slice(&bytes);
         let weights = NdTensorView::from_data(shape, signed).transposed();
         Panel::Byte { packed: BYTE.with(|gemm| gemm.prepack_b(weights)), steps }
@@ -128,10 +130,8 @@ impl<'a> Block<'a> {
         if precision != Precision::Int8 {
             return Ok(Block::Float(NdTensorView::from_data(shape, values)));
         }
-        // Without VNNI, x86 sums pairs of products in 16 bits, which leaves 7 for this operand.
-        let limit = if BYTE.with(GemmExecutor::may_saturate) { 63 } else { 127 };
-        let (bytes, steps) = quantize_rows(&mut values.to_vec(), inputs, limit, limit + 1);
-        let zero_point = &[limit + 1; TILE_ROWS][..shape[0]];
+        let (bytes, steps) = quantize_rows(&mut values.to_vec(), inputs, Operand::Activations);
+        let zero_point = &[ZERO_POINT; TILE_ROWS][..shape[0]];
         let rows = NdTensorView::from_data(shape, bytes.as_slice());
         let packed =
             BYTE.with(|gemm| gemm.prepack_a_quantized(rows, QuantParams { zero_point }))?;
@@ -139,10 +139,10 @@ impl<'a> Block<'a> {
     }
 }
 
-fn quantize_rows(values: &mut [f32], width: usize, limit: u8, offset: u8) -> (Vec<u8>, Vec<f32>) {
+fn quantize_rows(values: &mut [f32], width: usize, operand: Operand) -> (Vec<u8>, Vec<f32>) {
     let mut bytes = vec![0; values.len()];
     let rows = values.chunks_exact_mut(width).zip(bytes.chunks_exact_mut(width));
-    let steps = rows.map(|(row, bytes)| quantize(row, limit, offset, bytes)).collect();
+    let steps = rows.map(|(row, bytes)| quantize(row, operand, bytes)).collect();
     (bytes, steps)
 }
 
@@ -216,5 +216,62 @@ impl Epilogue<'_> {
 impl From<GemmError> for ComputeError {
     fn from(error: GemmError) -> Self {
         ComputeError::Unsupported(format!("a matrix product failed: {error}"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::compute::InMemory;
+
+    fn multiply(input: &[f32], weights: &[f32], columns: usize, precision: Precision) -> Vec<f32> {
+        let matrix =
+            ProductMatrix::load(&InMemory { values: weights, columns }, precision).unwrap();
+        let mut output = vec![f32::NAN; input.len() / columns * matrix.outputs];
+        matrix.multiply(input, Epilogue::default(), &mut output).unwrap();
+        output
+    }
+
+    fn dot(a: &[f32], b: &[f32]) -> f32 {
+        a.iter().zip(b).map(|(a, b)| a * b).sum()
+    }
+
+    #[test]
+    fn products_match_plain_sums_on_awkward_shapes_with_outliers() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for (rows, outputs, width) in
+            [(1, 1, 4), (5, 130, 12), (49, 17, 24), (3, 257, 768), (7, 20, 1100)]
+        {
+            let mut matrix =
+                |rows| (0..rows * width).map(|_| random.f32() - 0.5).collect::<Vec<_>>();
+            let (mut input, weights) = (matrix(rows), matrix(outputs));
+            input[1] = 300.0;
+            for (precision, tolerance) in [(Precision::F32, 1e-4), (Precision::Int8, 0.15)] {
+                let pairs =
+                    input.chunks(width).flat_map(|a| weights.chunks(width).map(move |b| (a, b)));
+                for ((a, b), found) in pairs.zip(multiply(&input, &weights, width, precision)) {
+                    let usual_size = (dot(a, a) * dot(b, b) / width as f32).sqrt();
+                    assert!(
+                        (found - dot(a, b)).abs() < tolerance * usual_size,
+                        "{width} {precision}"
+                    );
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn the_largest_bytes_do_not_saturate() {
+        for weight in [1.0, -1.0] {
+            let found = multiply(&[1.0; 12], &[weight; 12], 12, Precision::Int8)[0];
+            assert!((found - 12.0 * weight).abs() < 0.2, "{found}");
+        }
+    }
+
+    #[test]
+    fn zeros_stay_zero_and_non_finite_rows_show() {
+        let input = [[0.0; 4], [f32::INFINITY; 4], [1.0, f32::NAN, 1.0, 1.0]].concat();
+        let found = multiply(&input, &[1.0; 4], 4, Precision::Int8);
+        assert!(found[0] == 0.0 && found[1].is_nan() && found[2].is_nan(), "{found:?}");
     }
 }

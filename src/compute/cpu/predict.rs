@@ -4,12 +4,16 @@ use rayon::prelude::*;
 use rten_simd::ops::{BitOps, MaskOps, NumOps};
 use rten_simd::{Isa, SimdOp};
 
+use super::lookup::LookupTable;
 use super::matmul::{Epilogue, ProductMatrix};
 use super::rows::exp_below_peak;
 use crate::compute::{Candidate, ComputeError, Readback};
 
 /// Rows whose logits exist at once.
 const ROWS_PER_PASS: usize = 96;
+
+/// The best logits that are computed again. Fixed, so that a row does not depend on its batch.
+const RECOMPUTED: usize = 10;
 
 /// What is wanted of each row.
 #[derive(Clone, Copy)]
@@ -19,42 +23,85 @@ pub struct Wanted<'a> {
     pub named: &'a [[u32; 2]],
 }
 
-pub fn predict(
-    input: &[f32],
-    matrix: &ProductMatrix,
-    bias: Option<&[f32]>,
-    Wanted { top_k, mut named }: Wanted,
-    logits: &mut Vec<f32>,
-    readback: &mut Readback,
-) -> Result<(), ComputeError> {
-    let vocabulary = matrix.outputs;
-    for (pass, input) in input.chunks(ROWS_PER_PASS * matrix.inputs).enumerate() {
-        let (first_row, rows) = (pass * ROWS_PER_PASS, input.len() / matrix.inputs);
-        logits.resize(logits.len().max(rows * vocabulary), 0.0);
-        let logits = &mut logits[..rows * vocabulary];
-        matrix.multiply(input, Epilogue { bias, ..Epilogue::default() }, logits)?;
-        let summaries: Vec<_> = logits
-            .par_chunks_exact(vocabulary)
-            .map(|logits| Summarize { logits, count: top_k.max(1) }.dispatch())
-            .collect();
-        for (best, normalizer) in &summaries {
-            let best = best.iter().take(top_k);
-            readback.candidates.extend(
-                best.map(|&(token, logit)| Candidate { token, log_prob: logit - normalizer }),
-            );
-        }
-        let here;
-        (here, named) =
-            named.split_at(named.partition_point(|&[row, _]| (row as usize) < first_row + rows));
-        readback.named.extend(here.iter().map(|&[row, token]| {
-            let row = row as usize - first_row;
-            logits[row * vocabulary + token as usize] - summaries[row].1
-        }));
-    }
-    Ok(())
+/// The layer that gives logits.
+#[derive(Clone, Copy)]
+pub struct OutputLayer<'a> {
+    pub matrix: &'a ProductMatrix,
+    pub bias: Option<&'a [f32]>,
+    /// The weights of a quantised `matrix` with more bits.
+    ///
+    /// Rounding shifts T5's logits by a tenth of a nat or two, far more than it costs any other
+    /// layer. So the few logits that matter are computed again from these.
+    pub precise: Option<&'a LookupTable>,
 }
 
-/// Finds a row's best tokens with their logits, and the logarithm of its softmax's denominator.
+impl OutputLayer<'_> {
+    pub fn predict(
+        self,
+        input: &[f32],
+        Wanted { top_k, named }: Wanted,
+        logits: &mut Vec<f32>,
+        readback: &mut Readback,
+    ) -> Result<(), ComputeError> {
+        let OutputLayer { matrix, bias, .. } = self;
+        for (pass, input) in input.chunks(ROWS_PER_PASS * matrix.inputs).enumerate() {
+            let len = input.len() / matrix.inputs * matrix.outputs;
+            logits.resize(logits.len().max(len), 0.0);
+            matrix.multiply(input, Epilogue { bias, ..Epilogue::default() }, &mut logits[..len])?;
+            let rows = logits.par_chunks_exact(matrix.outputs).zip(input.par_chunks(matrix.inputs));
+            let answers = rows.enumerate().map(|(row, (logits, input))| {
+                let row = (pass * ROWS_PER_PASS + row) as u32;
+                let own = named.partition_point(|name| name[0] < row)
+                    ..named.partition_point(|name| name[0] <= row);
+                self.answer(input, logits, Wanted { top_k, named: &named[own] })
+            });
+            for (candidates, named) in answers.collect::<Vec<_>>() {
+                readback.candidates.extend(candidates);
+                readback.named.extend(named);
+            }
+        }
+        Ok(())
+    }
+
+    /// One row's candidates and named log-probabilities.
+    fn answer(self, input: &[f32], logits: &[f32], wanted: Wanted) -> (Vec<Candidate>, Vec<f32>) {
+        let mut weights = vec![0.0; input.len()];
+        let mut logit = |token: u32| match self.precise {
+            Some(table) => {
+                table.read(token, &mut weights);
+                dot(input, &weights) + self.bias.map_or(0.0, |bias| bias[token as usize])
+            }
+            None => logits[token as usize],
+        };
+        let count = wanted.top_k.max(RECOMPUTED).min(logits.len());
+        let (mut best, mut sum) = Summarize { logits, count }.dispatch();
+        let peak = best[0].1;
+        for (token, rough) in best.iter_mut().take(RECOMPUTED) {
+            let precise = logit(*token);
+            sum += (precise - peak).exp() - (*rough - peak).exp();
+            *rough = precise;
+        }
+        best.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
+        let normalizer = peak + sum.ln();
+        let best = best.into_iter().take(wanted.top_k);
+        let candidates =
+            best.map(|(token, logit)| Candidate { token, log_prob: logit - normalizer });
+        (
+            candidates.collect(),
+            wanted.named.iter().map(|name| logit(name[1]) - normalizer).collect(),
+        )
+    }
+}
+
+fn dot(a: &[f32], b: &[f32]) -> f32 {
+    let mut sums = [0.0; 4];
+    for (a, b) in a.as_chunks::<4>().0.iter().zip(b.as_chunks::<4>().0) {
+        sums = std::array::from_fn(|lane| sums[lane] + a[lane] * b[lane]);
+    }
+    sums.iter().sum()
+}
+
+/// Finds a row's best tokens with their logits, and the softmax's denominator with the best as 1.
 struct Summarize<'a> {
     logits: &'a [f32],
     count: usize,
@@ -85,7 +132,7 @@ impl SimdOp for Summarize<'_> {
             sums = ops.add(sums, exp_below_peak(isa, below_peak));
         }
         let rest: f32 = rest.iter().map(|logit| (logit - peak).exp() + 0.0 * logit).sum();
-        (best, peak + (ops.sum(ops.add(sums, checks)) + rest).ln())
+        (best, ops.sum(ops.add(sums, checks)) + rest)
     }
 }
 

@@ -2,11 +2,11 @@
 
 use super::attention::{Attend, KeyRows};
 use super::matmul::Epilogue;
-use super::predict::{Wanted, predict};
+use super::predict::{OutputLayer, Wanted};
 use super::rows::{normalize, softmax};
 use super::weights::Weights;
 use crate::compute::plan::{Attention, Keys, Matmul, Op, Plan, Value};
-use crate::compute::{ComputeError, Feed, Readback};
+use crate::compute::{ComputeError, Feed, Precision, Readback};
 
 pub struct Program {
     pub plan: Plan,
@@ -89,7 +89,14 @@ impl Workspace {
                 let wanted = Wanted { top_k: feed.top_k, named: feed[op.named].as_chunks().0 };
                 let matrix = weights.product(op.linear.weight)?;
                 let bias = op.linear.bias.map(|bias| weights.vector(bias));
-                predict(read(op.input), matrix, bias, wanted, &mut product, readback)?;
+                let quantized = weights.precision == Precision::Int8;
+                let precise = weights.lookup(op.linear.weight).ok().filter(|_| quantized);
+                OutputLayer { matrix, bias, precise }.predict(
+                    read(op.input),
+                    wanted,
+                    &mut product,
+                    readback,
+                )?;
             }
             Op::Matmul(op) => self.multiply(op, program, weights, feed, &mut product, output)?,
         }

@@ -105,7 +105,7 @@ impl TokenTables<&str> {
         };
         let output = match tied {
             true => decoder,
-            false => weights.table(self.output, [target, width], 0, MatrixUse::Product)?,
+            false => weights.table(self.output, [target, width], 0, MatrixUse::Both)?,
         };
         Ok(TokenTables { encoder, decoder, output })
     }

@@ -27,7 +27,8 @@ def translate(name: str, lines: list[str], beams: int) -> list[str]:
         texts = [PREFIX + lines[index] for index in batch]
         inputs = tokenizer(texts, return_tensors="pt", padding=True)
         tokens = model.generate(**inputs, num_beams=beams, max_new_tokens=MAX_NEW_TOKENS)
-        for index, text in zip(batch, tokenizer.batch_decode(tokens, skip_special_tokens=True)):
+        decoded = tokenizer.batch_decode(tokens, skip_special_tokens=True)
+        for index, text in zip(batch, decoded, strict=True):
             outputs[index] = text
     return outputs
 
@@ -40,7 +41,7 @@ def main() -> None:
     arguments = parser.parse_args()
     lines = arguments.file.read_text(encoding="utf-8").split("\n")[: arguments.lines]
     print("greedy\tbeam 4")
-    for row in zip(*(translate(arguments.model, lines, beams) for beams in (1, 4))):
+    for row in zip(*(translate(arguments.model, lines, beams) for beams in (1, 4)), strict=True):
         print("\t".join(hashlib.sha256(text.encode()).hexdigest()[:8] for text in row))
 
 

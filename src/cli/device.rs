@@ -1,10 +1,11 @@
-//! The arguments that choose a device, and what commands say about the model that they ran.
+//! The arguments that choose a device.
 
 use std::io::IsTerminal;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use postedit::compute::{DeviceChoice, Precision};
 use postedit::model::LoadOptions;
+use postedit::tasks::engine::Runtime;
 
 /// Where a model runs.
 #[derive(clap::Args, Debug)]
@@ -16,14 +17,23 @@ pub struct DeviceArgs {
     /// How weights are stored [default: f16 on a GPU, int8 on the CPU]
     #[arg(long, value_parser = precision())]
     precision: Option<Precision>,
+    /// Tokens in one pass through the model; fewer need less memory [default: by the device]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    batch_rows: Option<u16>,
     /// Use only models that are already on this machine
     #[arg(long)]
     offline: bool,
 }
 
 impl DeviceArgs {
+    /// Applies what is left to a model that has loaded, and shows its warnings.
+    pub fn start(&self, runtime: &mut Runtime) {
+        runtime.set_batch_rows(self.batch_rows.map(usize::from));
+        runtime.warnings().iter().for_each(|warning| super::note(format!("warning: {warning}")));
+    }
+
     pub fn load_options(&self) -> LoadOptions {
-        let DeviceArgs { device, precision, offline } = *self;
+        let DeviceArgs { device, precision, offline, .. } = *self;
         LoadOptions { device, precision, offline, progress: std::io::stderr().is_terminal() }
     }
 }

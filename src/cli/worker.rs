@@ -63,7 +63,7 @@ impl TranslatorArgs {
         let (from, to) = (languages.source.as_deref(), languages.target.as_deref());
         let mut generator = Generator::load(&models, from, to, &self.device.load_options())?;
         generator.parse_special_tokens = raw;
-        warn(&generator.runtime);
+        self.device.start(&mut generator.runtime);
         Ok(generator)
     }
 
@@ -121,7 +121,7 @@ impl EditorArgs {
         let (from, to) = (languages.source.as_deref(), languages.target.as_deref());
         let mut corrector =
             Corrector::load(self.model.as_deref(), from, to, &self.device.load_options())?;
-        warn(&corrector.runtime);
+        self.device.start(&mut corrector.runtime);
         let config = &mut corrector.config;
         let (glossary, rules) =
             self.text.read(from.unwrap_or(&config.from), to.unwrap_or(&config.to), encoding)?;
@@ -138,10 +138,6 @@ impl EditorArgs {
         let inputs = self.model.iter().map(Path::new).chain(self.text.paths());
         Ok(Worker::new(engine, &(self, languages), inputs))
     }
-}
-
-fn warn(runtime: &Runtime) {
-    runtime.warnings().iter().for_each(|warning| super::note(format!("warning: {warning}")));
 }
 
 enum Engine {

@@ -74,7 +74,7 @@ impl Member {
     }
 
     /// The most rows that a step should have.
-    pub(super) fn row_limit(&self, reading: Reading) -> usize {
+    pub(super) fn row_limit(&self, reading: Reading, wanted: Option<usize>) -> usize {
         /// Whole rows cross to the host, so a step should not make many of them.
         const WHOLE_ROW_BYTES: u64 = 64 << 20;
         let budget = self.executor.budget();
@@ -87,7 +87,7 @@ impl Member {
         widths
             .map(|width| budget.buffer_bytes / row_bytes(width))
             .chain(whole.map(|stack| WHOLE_ROW_BYTES / row_bytes(stack.vocabulary)))
-            .fold(budget.rows, |rows, limit| rows.min(limit as usize))
+            .fold(wanted.unwrap_or(budget.rows), |rows, limit| rows.min(limit as usize))
     }
 
     /// Replaces the executor's caches and programs with ones that have `room`.

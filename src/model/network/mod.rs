@@ -34,6 +34,8 @@ struct Session {
 
 /// One model, or an ensemble whose probabilities are averaged.
 pub struct Network {
+    /// Replaces the number of rows that the devices would choose for a step.
+    pub batch_rows: Option<usize>,
     members: Vec<Member>,
     vocabulary: usize,
     max_tokens: (usize, usize),
@@ -72,6 +74,7 @@ impl Network {
             top_k: 0,
         };
         Ok(Network {
+            batch_rows: None,
             members,
             vocabulary,
             max_tokens,
@@ -165,7 +168,12 @@ impl Decoder for Network {
 
     fn pace(&self, reading: Reading) -> Pace {
         let reading = self.member_reading(reading);
-        let rows = self.members.iter().map(|member| member.row_limit(reading)).min().unwrap_or(1);
+        let rows = self
+            .members
+            .iter()
+            .map(|member| member.row_limit(reading, self.batch_rows))
+            .min()
+            .unwrap_or(1);
         let in_flight = self.members.iter().map(|member| member.executor.budget().in_flight).min();
         Pace { rows: (rows >> self.shrinks).max(1), in_flight: in_flight.unwrap_or(1) }
     }

@@ -117,6 +117,11 @@ impl Runtime {
         WINDOW_STEPS * self.network.pace(Reading::Best).rows.max(256)
     }
 
+    /// Replaces the number of rows that the device would choose for a step.
+    pub fn set_batch_rows(&mut self, rows: Option<usize>) {
+        self.network.batch_rows = rows;
+    }
+
     /// What search has done so far.
     pub fn statistics(&self) -> Statistics {
         self.batcher.statistics

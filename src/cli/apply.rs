@@ -74,7 +74,7 @@ pub fn run(args: Args) -> Result<()> {
             _ => Document::open(file.map(PathBuf::as_path), &options),
         };
         let mut document = document.with_context(|| match &options.to {
-            Some(language) => format!("cannot apply decisions about {}", harmless(language)),
+            Some(language) => format!("cannot apply the decisions for {}", harmless(language)),
             None => "cannot apply the decisions".to_owned(),
         })?;
         summarise(&decisions, &decisions.apply(&mut document, output)?);

@@ -1,9 +1,9 @@
 //! Writes decisions into the file that they were made for, or refuses them all.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::tags::{check, parse, tags_of};
-use super::{Decision, Decisions, Error, Verdict, harmless};
+use super::{Decision, Decisions, Error, Tag, Verdict, harmless};
 use crate::formats::{Document, Mark, Output, Unit, Written};
 use crate::text::Markup;
 
@@ -68,7 +68,7 @@ impl Decisions {
         let (refused, total) = (problems.len(), self.decisions.len());
         let mut verdict =
             format!("{refused} of {total} decisions do not fit, so nothing was written");
-        if mismatches == total {
+        if mismatches == total && total > 1 {
             let reviewed = self.file.as_deref().unwrap_or("another file");
             verdict += &format!("; they were made for {reviewed}, and {name} matches none");
         }
@@ -101,6 +101,11 @@ impl Decision {
 
         // Only tags that the file has can be written as tags, whatever the decisions list.
         let tags = tags_of([&unit.source].into_iter().chain(&unit.target));
+        let known: HashSet<&str> = tags.iter().map(|tag| &*tag.text).collect();
+        let is_gone = |tag: &Tag| !known.contains(&*tag.text) && wanted.contains(&tag.text);
+        if wanted != current_text && self.tags.iter().any(is_gone) {
+            return Err(Problem::Mismatch("it needs a tag that only the job's input still has"));
+        }
         let markup = |text: &str| match current {
             Some(current) if current.text == text => current.clone(),
             _ => parse(text, &tags, &unit.source),

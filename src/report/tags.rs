@@ -153,8 +153,17 @@ fn check_placeholders(typed: &str, source: &Markup, target: &str) -> Result<(), 
         LazyLock::new(|| Regex::new(r"%[0-9]+\$").expect("a valid pattern"));
     static UNNUMBERED: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"^%[-+ #0-9.*]*[a-zA-Z@]+$").expect("a valid pattern"));
+    static ARGUMENT: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"%[-+#0-9.*]*[a-zA-Z@]").expect("a valid pattern"));
 
     let mut kept = placeholders_of(source);
+    // One more would make `printf` read an argument that the program does not pass.
+    let arguments = |text: &str| ARGUMENT.find_iter(&text.replace("%%", "")).count();
+    if kept.iter().any(|placeholder| placeholder.starts_with('%'))
+        && arguments(typed) > arguments(&source.text).max(arguments(target))
+    {
+        return Err("it adds a placeholder; a percent sign is written %%".to_owned());
+    }
     kept.retain(|placeholder| target.contains(placeholder));
     let renumbered = POSITION.replace_all(typed, "%");
     for placeholder in kept.iter().copied().collect::<BTreeSet<_>>() {

@@ -25,13 +25,10 @@ pub fn harmless(text: &str) -> String {
 /// A record's source and edited draft on two lines; none if nothing was edited.
 /// Without colour, changes are marked as in `git diff --word-diff`.
 pub fn terminal_diff(record: &Record, has_colour: bool) -> Option<String> {
-    let changes = Segment::new(record).changes;
-    if changes.is_empty() {
-        return None;
-    }
+    record.draft.as_ref().filter(|draft| draft.text != record.outcome.target.text)?;
     let style = || Style::new().force_styling(has_colour);
     let mut diff = String::new();
-    for change in changes {
+    for change in Segment::new(record).changes {
         let text = harmless(&change.text);
         diff += &match (change.kind, has_colour) {
             (ChangeKind::Same, _) => text,

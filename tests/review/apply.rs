@@ -68,6 +68,15 @@ fn a_rejected_translation_is_taken_out_and_not_approved() {
 }
 
 #[test]
+fn a_tag_that_the_file_has_lost_is_not_written_as_text() {
+    let job = XLIFF.replace(r#"<g id="1">Klappe"#, r#"<g id="9">Klappe"#);
+    let folder = Folder::with(&[("job.xlf", &job)]);
+    Report::of_job(&folder, &["job.xlf"], Mode::Overwrite, &[]).decide(&folder, &["reject"]);
+    folder.refuse("apply out.xlf decisions.json", &["line 4", "the job's input"]);
+    assert!(folder.succeed("apply job.xlf decisions.json").0.contains(r#"<g id="9">Klappe</g>"#));
+}
+
+#[test]
 fn nothing_is_written_unless_every_decision_fits() {
     let (folder, report) = Report::of_xliff();
     report.decide(&folder, &["accept", "accept"]);

@@ -3,10 +3,12 @@
 mod apply;
 #[cfg(unix)]
 mod browser;
+mod commands;
 mod facts;
 mod job;
 #[cfg(unix)]
 mod page;
+mod real_files;
 mod sacrebleu;
 mod score;
 mod support;

@@ -1,5 +1,6 @@
 //! The `score` command.
 
+use crate::job::XLIFF;
 use crate::support::{Folder, assert_close};
 
 const OUTPUT: &str = "Die Pumpe steht seit Montag still.\n\nBitte das Ventil langsam öffnen.\n";
@@ -69,4 +70,22 @@ fn bad_input_is_named() {
     folder.refuse("score --hyp none --ref none", &["none has nothing"]);
     folder.refuse("score --hyp one --ref absent", &["absent"]);
     folder.refuse("score --hyp one --ref one --smooth-value 2", &["--smooth-method"]);
+}
+
+#[test]
+fn bilingual_files_are_scored_by_their_targets_without_tags() {
+    let lines = "Öffnen Sie die Klappe.\n\nDie Klappe ist zu.\n%d Klappen lecken & tropfen\nKlappe prüfen.\n";
+    let other = XLIFF.replace("is shut", "is open");
+    let table = "source\tmt\tpe\nOpen it\tÖffne sie\tÖffne es\n";
+    let folder =
+        Folder::with(&[("a.xlf", XLIFF), ("b.xlf", &other), ("lines", lines), ("t.tsv", table)]);
+    let ter =
+        |files: &str| folder.json(&format!("score {files} -m ter --json"))["ter"]["score"].take();
+    assert_eq!(ter("--hyp a.xlf --ref lines"), 0.0);
+    assert_eq!(ter("--hyp t.tsv --target-column mt --ref t.tsv --ref-column pe"), 50.0);
+    folder.refuse("score --hyp a.xlf --ref b.xlf", &["b.xlf, line 6: the source differs"]);
+    folder.refuse(
+        "score --hyp t.tsv --target-column mt --ref t.tsv --ref-column ep",
+        &["t.tsv", "ep"],
+    );
 }

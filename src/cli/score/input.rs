@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use postedit::formats::{Document, Options};
 use postedit::report::without_tags;
 
@@ -47,7 +47,11 @@ impl Files {
             Ok(text.segments)
         };
         let references = self.references.iter().map(|path| matching(path, &reference_options));
-        let references = references.collect::<Result<_>>()?;
+        let references = references.collect::<Result<_>>();
+        let references = match &self.ref_column {
+            Some(column) => references.with_context(|| format!("--ref-column {column}"))?,
+            None => references?,
+        };
         let baseline = self.baseline.as_ref().map(|path| matching(path, &options)).transpose()?;
         Ok(Texts { hypotheses: hypotheses.segments, references, baseline })
     }
@@ -65,6 +69,9 @@ impl Text {
     fn read(path: &Path, options: &Options) -> Result<Self> {
         let mut document = Document::open(Some(path), options)?;
         let is_bilingual = document.is_bilingual();
+        if is_bilingual {
+            document.expect_targets()?;
+        }
         let mut text = Text { name: document.name().into(), segments: vec![], sources: vec![] };
         let mut untranslated = 0;
         for unit in document.units()? {

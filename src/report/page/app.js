@@ -7,6 +7,7 @@ const filters = byId("filters");
 const view = { writing: { source: writingOf(report.from), target: writingOf(report.to) } };
 const list = new List((segment) => drawRow(segment, store.get(segment), view));
 let editor = null;
+let redrawTimer;
 
 // Drawing
 
@@ -15,7 +16,9 @@ function drawHeader() {
   document.title = `${file} · Review`;
   byId("file").textContent = file;
   const skipped = summary.skipped > 0 && `${formatCount(summary.skipped)} skipped`;
-  byId("about").textContent = [from && to && `${from} → ${to}`, model, skipped].filter(Boolean).join(" · ");
+  byId("about").textContent = [from && to && `${from} → ${to}`, model, skipped]
+    .filter(Boolean)
+    .join(" · ");
   for (const [kind, test] of Object.entries(KINDS)) {
     filters.elements[kind].value = formatCount(segments.filter(test).length);
   }
@@ -38,15 +41,20 @@ const undecidedShown = () => list.segments.filter((segment) => !store.get(segmen
 
 function drawProgress() {
   const tally = Object.entries(store.tally()).filter(([, count]) => count > 0);
-  const [decided, total] = [tally.reduce((sum, [, count]) => sum + count, 0), report.segments.length];
-  const phrases = tally.map(([verdict, count]) => `${formatCount(count)} ${VERDICTS[verdict].toLowerCase()}`);
+  const [decided, total] = [
+    tally.reduce((sum, [, count]) => sum + count, 0),
+    report.segments.length,
+  ];
+  const phrases = tally.map(
+    ([verdict, count]) => `${formatCount(count)} ${VERDICTS[verdict].toLowerCase()}`,
+  );
   byId("decided").textContent = `${formatCount(decided)} of ${formatCount(total)} decided`;
   byId("tally").textContent = phrases.join(", ");
   for (const part of document.querySelectorAll(".bar span")) {
     part.style.width = `${(100 * (new Map(tally).get(part.dataset.verdict) ?? 0)) / (total || 1)}%`;
   }
   const rest = undecidedShown().length;
-  byId("accept-rest").textContent = `Accept the ${formatCount(rest)} undecided in this list`;
+  byId("accept-rest").textContent = `Accept ${formatCount(rest)} undecided`;
   byId("accept-rest").disabled = rest === 0;
   byId("undo").disabled = !store.canUndo;
 }
@@ -82,7 +90,9 @@ function reveal(segment) {
 
 function moveToUndecided() {
   const isUndecided = (segment) => !store.get(segment);
-  const later = list.segments.findIndex((segment, at) => at > list.position && isUndecided(segment));
+  const later = list.segments.findIndex(
+    (segment, at) => at > list.position && isUndecided(segment),
+  );
   const position = later >= 0 ? later : list.segments.findIndex(isUndecided);
   if (position >= 0) moveTo(position);
   else announce("Every segment in this list is decided.");
@@ -94,7 +104,9 @@ function decide(choice) {
   store.decide([[segment, choice]]);
   list.drawCurrent();
   drawProgress();
-  announce(`Segment ${segment.index + 1}: ${VERDICTS[choice?.decision]?.toLowerCase() ?? "undecided"}.`);
+  announce(
+    `Segment ${segment.index + 1}: ${VERDICTS[choice?.decision]?.toLowerCase() ?? "undecided"}.`,
+  );
   moveTo(list.position + (choice ? 1 : 0));
 }
 
@@ -116,7 +128,8 @@ function openEditor(unsaved) {
   const segment = list.current;
   if (!segment) return;
   const choice = store.get(segment);
-  const standing = choice?.text ?? (choice?.decision === "reject" ? segment.draft : null) ?? segment.target;
+  const standing =
+    choice?.text ?? (choice?.decision === "reject" ? segment.draft : null) ?? segment.target;
   editor = new Editor(segment, unsaved ?? standing, view.writing.target, {
     input: (text) => shelf.set("typing", { index: segment.index, text }),
     cancel: closeEditor,
@@ -191,7 +204,11 @@ const BUTTONS = {
   close: () => byId("guide").close(),
   clear() {
     byId("guide").close();
-    decideMany(report.segments.filter((segment) => store.get(segment)), undefined, "Cleared");
+    decideMany(
+      report.segments.filter((segment) => store.get(segment)),
+      undefined,
+      "Cleared",
+    );
   },
 };
 
@@ -237,7 +254,8 @@ function onKey(event) {
     return list.focus();
   }
   const isTyping = target.closest(".editor, select, [type=search]");
-  const isControlsOwn = name === "Enter" ? target.matches("button") : /^Arrow/.test(name) && target.type === "radio";
+  const isControlsOwn =
+    name === "Enter" ? target.matches("button") : /^Arrow/.test(name) && target.type === "radio";
   if (!Object.hasOwn(KEYS, name) || isControlsOwn || (isTyping && name !== "Control+s")) return;
   event.preventDefault();
   if (settle()) KEYS[name]();
@@ -245,7 +263,8 @@ function onKey(event) {
 
 function onRowClick({ target }) {
   const row = target.closest("#rows > li");
-  if (!row || target.closest(".editor") || (editor && row === list.row && !target.dataset.action)) return;
+  if (!row || target.closest(".editor") || (editor && row === list.row && !target.dataset.action))
+    return;
   const position = list.positionOf(row);
   if (!settle()) return;
   moveTo(position);
@@ -259,8 +278,8 @@ function onStorage({ key }) {
   if (Number.isNaN(index)) return;
   store.load(index);
   // A bulk decision arrives as thousands of events.
-  clearTimeout(onStorage.timer);
-  onStorage.timer = setTimeout(() => (editor ? drawProgress() : drawAll()), 100);
+  clearTimeout(redrawTimer);
+  redrawTimer = setTimeout(() => (editor ? drawProgress() : drawAll()), 100);
 }
 
 for (const [id, action] of Object.entries(BUTTONS)) {

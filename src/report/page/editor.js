@@ -31,7 +31,9 @@ class Editor {
 
   get text() {
     const { value } = this.#box;
-    return this.#codes.fromMarkers(this.#hasCarriageReturns ? value.replaceAll("\n", "\r\n") : value);
+    return this.#codes.fromMarkers(
+      this.#hasCarriageReturns ? value.replaceAll("\n", "\r\n") : value,
+    );
   }
 
   focus() {
@@ -62,13 +64,20 @@ class Editor {
   }
 
   #check() {
-    const problem = this.#codes.problem(this.text) ?? (this.#codes.areCrossed(this.#box.value) && DISORDER);
+    const problem =
+      this.#codes.problem(this.text) ?? (this.#codes.areCrossed(this.#box.value) && DISORDER);
     this.#box.setAttribute("aria-invalid", Boolean(problem));
     const message = this.node.querySelector("#problem");
     if (message.textContent !== (problem || "")) message.textContent = problem || "";
-    const buttons = this.#codes.missing(this.#box.value).map((code) =>
-      element("button", { className: "code", title: "Insert (F8)", onclick: () => this.#insert(code) }, code),
-    );
+    const buttons = this.#codes
+      .missing(this.#box.value)
+      .map((code) =>
+        element(
+          "button",
+          { className: "code", title: "Insert (F8)", onclick: () => this.#insert(code) },
+          code,
+        ),
+      );
     this.node.querySelector(".missing").replaceChildren(...buttons);
     return problem;
   }

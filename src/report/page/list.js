@@ -11,7 +11,12 @@ function searchable(segment) {
   if (!searchableTexts.has(segment)) {
     const { id, source, draft, target, tags = [] } = segment;
     const split = splitter(tags.map((tag) => tag.text));
-    const words = (text) => fold(split(text).filter((_, at) => at % 2 === 0).join(""));
+    const words = (text) =>
+      fold(
+        split(text)
+          .filter((_, at) => at % 2 === 0)
+          .join(""),
+      );
     searchableTexts.set(segment, [id, source, draft ?? "", target].map(words).join("\n"));
   }
   return searchableTexts.get(segment);
@@ -60,7 +65,10 @@ class List {
   /** Shows other segments, and stays on the one with this index if it is among them. */
   show(segments, index) {
     this.segments = segments;
-    this.position = Math.max(0, segments.findIndex((segment) => segment.index === index));
+    this.position = Math.max(
+      0,
+      segments.findIndex((segment) => segment.index === index),
+    );
     this.drawPage();
   }
 

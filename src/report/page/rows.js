@@ -39,7 +39,10 @@ function drawVersions(segment, choice, codes, { writing, apart }) {
   const isReverted = choice?.decision === "reject" && isEdited(segment);
   const replacement = isReverted ? segment.draft : choice?.text;
   if (replacement !== undefined) {
-    return [line(drawText(codes, replacement)), labelled("Proposed", proposal, "version superseded")];
+    return [
+      line(drawText(codes, replacement)),
+      labelled("Proposed", proposal, "version superseded"),
+    ];
   }
   if (apart && isEdited(segment)) {
     return [labelled("Draft", changes("added")), labelled("Edited", changes("removed"))];
@@ -62,8 +65,7 @@ function drawRow(segment, choice, view) {
   const part = (selector) => row.querySelector(selector);
   part(".number").textContent = segment.index + 1;
   part(".number").title = `Line ${segment.line}, id ${segment.id}`;
-  const source = element("p", { className: "source text", ...view.writing.source }, drawText(codes, segment.source));
-  part(".source").replaceWith(source);
+  Object.assign(part(".source"), view.writing.source).append(...drawText(codes, segment.source));
   part(".target").append(...drawVersions(segment, choice, codes, view), ...drawNotes(segment));
   if (choice) {
     row.dataset.verdict = choice.decision;

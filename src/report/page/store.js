@@ -87,10 +87,12 @@ class Store {
   /** Each decision carries what the reviewer saw, so that it cannot land on other text. */
   export() {
     const { file, from, to, segments } = this.#report;
-    const decisions = segments.filter((segment) => this.get(segment)).map((segment) => {
-      const { index, id, source, draft, target, tags } = segment;
-      return { index, id, source, draft, target, tags, ...this.get(segment) };
-    });
+    const decisions = segments
+      .filter((segment) => this.get(segment))
+      .map((segment) => {
+        const { index, id, source, draft, target, tags } = segment;
+        return { index, id, source, draft, target, tags, ...this.get(segment) };
+      });
     return { ...DECISIONS, file, from, to, decisions };
   }
 
@@ -101,7 +103,8 @@ class Store {
     }
     const changes = decisions.flatMap(({ index, source, draft = null, target, decision, text }) => {
       const segment = this.#segments.get(index);
-      const isSame = segment?.source === source && segment.draft === draft && segment.target === target;
+      const isSame =
+        segment?.source === source && segment.draft === draft && segment.target === target;
       if (!isSame || !Object.hasOwn(VERDICTS, decision)) return [];
       if (decision !== "retype") return [[segment, { decision }]];
       return new Codes(segment).problem(text) ? [] : [[segment, { decision, text }]];

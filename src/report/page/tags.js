@@ -2,6 +2,7 @@
 
 const POSITION = /%[0-9]+\$/g;
 const UNNUMBERED = /^%[-+ #0-9.*]*[a-zA-Z@]+$/;
+const ARGUMENT = /%[-+#0-9.*]*[a-zA-Z@]/g;
 const MARKER = /⟦\/?[0-9]+\/?⟧/g;
 const DISORDER = "Its tags do not open and close in a valid order.";
 
@@ -44,7 +45,12 @@ class Codes {
 
     // Numbers that the text itself has between such brackets are passed over.
     const texts = [source, target, draft ?? ""];
-    const taken = new Set(texts.join().match(/(?<=⟦\/?)[0-9]+/g)?.map(Number));
+    const taken = new Set(
+      texts
+        .join()
+        .match(/(?<=⟦\/?)[0-9]+/g)
+        ?.map(Number),
+    );
     let number = 0;
     for (const { text } of tags.toSorted((a, b) => (a.kind === "close") - (b.kind === "close"))) {
       do number++;
@@ -86,7 +92,9 @@ class Codes {
 
   /** Whether markers overlap, as in ⟦1⟧⟦2⟧⟦/1⟧⟦/2⟧. Their tags may all close alike and hide it. */
   areCrossed(edited) {
-    const [typed, read] = [edited, this.toMarkers(this.fromMarkers(edited))].map((text) => text.match(MARKER) ?? []);
+    const [typed, read] = [edited, this.toMarkers(this.fromMarkers(edited))].map(
+      (text) => text.match(MARKER) ?? [],
+    );
     return typed.length === read.length && typed.some((marker, at) => marker !== read[at]);
   }
 
@@ -121,7 +129,9 @@ class Codes {
       const [lost] = without(models[0], ours);
       const [extra] = without(ours, models[0]);
       const [missing = lost] = this.missing(this.toMarkers(typed));
-      return lost ? `It lacks the tag ${missing}.` : `It has the tag ${this.toMarkers(extra)} too often.`;
+      return lost
+        ? `It lacks the tag ${missing}.`
+        : `It has the tag ${this.toMarkers(extra)} too often.`;
     }
     const expected = this.#pairs(model);
     if (expected !== null && this.#pairs(ours) !== expected) return DISORDER;
@@ -142,6 +152,11 @@ class Codes {
 
   #placeholderProblem(typed) {
     const { source, target, placeholders = [] } = this.#segment;
+    const argumentsIn = (text) => text.replaceAll("%%", "").match(ARGUMENT)?.length ?? 0;
+    const isFormat = placeholders.some((placeholder) => placeholder.startsWith("%"));
+    if (isFormat && argumentsIn(typed) > Math.max(argumentsIn(source), argumentsIn(target))) {
+      return "It adds a placeholder; a percent sign is written %%.";
+    }
     const kept = placeholders.filter((placeholder) => target.includes(placeholder));
     const renumbered = typed.replace(POSITION, "%");
     for (const placeholder of kept) {

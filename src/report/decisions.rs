@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::Tag;
-use crate::formats::{self, Lines};
+use crate::formats;
 
 const FORMAT: &str = "postedit-decisions";
 const VERSION: u64 = 1;
@@ -108,11 +108,15 @@ impl Decisions {
             format: String,
             version: u64,
         }
-        let lines = Lines::open(Some(path), None)?;
-        let file = lines.name().to_owned();
-        let json = lines.collect::<Result<Vec<_>, _>>()?.join("\n");
+        let file = path.display().to_string();
+        let bytes = std::fs::read(path)
+            .map_err(|source| formats::Error::Read { file: file.clone(), source })?;
         let invalid = |cause: String| Error::Invalid { file: file.clone(), cause };
         let unreadable = |error: serde_json::Error| invalid(error.to_string());
+        let (json, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+        if is_malformed {
+            return Err(invalid("it is not UTF-8".to_owned()));
+        }
 
         let Label { format, version } = serde_json::from_str(&json).map_err(unreadable)?;
         if format != FORMAT {

@@ -25,7 +25,7 @@ fn json_has_three_signed_scores() {
 
 #[test]
 fn a_file_saved_on_windows_scores_the_same() {
-    let windows = format!("\u{feff}{}", OUTPUT.trim_end().replace('\n', "\r\n"));
+    let windows = format!("\u{feff}{}", (OUTPUT.to_owned() + " \n\n").replace('\n', "\r\n"));
     let folder = Folder::with(&[("hyp", OUTPUT), ("windows", &windows), ("ref", HUMAN)]);
     let score =
         |file| folder.json(&format!("score --hyp {file} --ref ref --chrf-whitespace --json"));
@@ -58,6 +58,9 @@ fn settings_that_make_a_score_meaningless_get_a_warning() {
     let warnings = |arguments: &str| folder.succeed(&format!("score {arguments}")).1;
     assert!(warnings("--hyp a --ref b -m ter --ter-asian-support").contains("--ter-normalized"));
     assert!(warnings("--hyp a --ref b").contains("--tokenize zh"));
+    folder.write("nfc", "Tür\n");
+    folder.write("nfd", "Tu\u{308}r\n");
+    assert!(warnings("--hyp nfd --ref nfc").contains("NFD"));
     assert!(warnings("--hyp c --ref c").contains("chrF"));
     assert_eq!(warnings("--hyp a --ref b --tokenize zh --ter-asian-support --ter-normalized"), "");
 }

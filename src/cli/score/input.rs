@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use postedit::formats::{Document, Options};
 use postedit::report::without_tags;
+use unicode_normalization::is_nfc;
 
 use crate::cli::files::ReadArgs;
 
@@ -39,21 +40,31 @@ impl Files {
         let target_column = self.ref_column.clone().or_else(|| options.target_column.clone());
         let reference_options = Options { target_column, ..options.clone() };
 
-        let hypotheses = Text::read(&self.hyp, &options)?;
-        ensure!(!hypotheses.segments.is_empty(), "{} has nothing to score", hypotheses.name);
-        let matching = |path: &PathBuf, options| -> Result<_> {
-            let text = Text::read(path, options)?;
-            text.check_against(&hypotheses)?;
-            Ok(text.segments)
-        };
-        let references = self.references.iter().map(|path| matching(path, &reference_options));
-        let references = references.collect::<Result<_>>();
-        let references = match &self.ref_column {
+        let mut hypotheses = Text::read(&self.hyp, &options)?;
+        let references = self.references.iter().map(|path| Text::read(path, &reference_options));
+        let references = references.collect::<Result<Vec<_>>>();
+        let mut references = match &self.ref_column {
             Some(column) => references.with_context(|| format!("--ref-column {column}"))?,
             None => references?,
         };
-        let baseline = self.baseline.as_ref().map(|path| matching(path, &options)).transpose()?;
-        Ok(Texts { hypotheses: hypotheses.segments, references, baseline })
+        let mut baseline =
+            self.baseline.as_ref().map(|path| Text::read(path, &options)).transpose()?;
+
+        let all = || [&hypotheses].into_iter().chain(&references).chain(&baseline);
+        if let Some(empty) = all().find(|text| text.segments.is_empty()) {
+            bail!("{} has nothing to score", empty.name);
+        }
+        let shortest = all().map(|text| text.segments.len()).min().unwrap_or(0);
+        hypotheses.drop_blank_end(shortest);
+        for text in references.iter_mut().chain(&mut baseline) {
+            text.drop_blank_end(shortest);
+            text.check_against(&hypotheses)?;
+        }
+        Ok(Texts {
+            hypotheses: hypotheses.segments,
+            references: references.into_iter().map(|text| text.segments).collect(),
+            baseline: baseline.map(|text| text.segments),
+        })
     }
 }
 
@@ -95,6 +106,18 @@ impl Text {
         Ok(text)
     }
 
+    /// Editors leave blank lines at the end of a file. They go if nothing else is too many.
+    fn drop_blank_end(&mut self, length: usize) {
+        if self.segments[length..].iter().all(|text| text.trim().is_empty()) {
+            self.segments.truncate(length);
+        }
+    }
+
+    /// Whether it habitually stores accents apart from their letters.
+    fn is_decomposed(&self) -> bool {
+        self.segments.iter().filter(|text| !is_nfc(text)).count() * 10 > self.segments.len()
+    }
+
     fn check_against(&self, other: &Text) -> Result<()> {
         let (ours, theirs) = (self.segments.len(), other.segments.len());
         ensure!(
@@ -110,6 +133,13 @@ impl Text {
                     "{name}, line {line}: the source differs from {other_name}, line {other_line}"
                 );
             }
+        }
+        if self.is_decomposed() != other.is_decomposed() {
+            eprintln!(
+                "warning: {} and {} encode accents differently (NFC and NFD), \
+                 so words that look equal may not match",
+                other.name, self.name
+            );
         }
         Ok(())
     }

@@ -22,7 +22,7 @@ const SOURCE_SLOT: &str = "{src}";
 const DRAFT_SLOT: &str = "{mt}";
 
 /// An editor's languages, input and tuned decoding settings.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
 pub struct EditorConfig {
     /// The source language.
     pub from: String,

@@ -31,9 +31,17 @@ pub enum ModelError {
         /// What went wrong.
         source: BoxError,
     },
-    /// A file could not be read or written.
-    #[error("cannot access {}", path.display())]
-    Io {
+    /// A file could not be read.
+    #[error("cannot read {}", path.display())]
+    Read {
+        /// The file.
+        path: PathBuf,
+        /// What went wrong.
+        source: io::Error,
+    },
+    /// A file could not be written.
+    #[error("cannot write {}", path.display())]
+    Write {
         /// The file.
         path: PathBuf,
         /// What went wrong.
@@ -70,8 +78,12 @@ pub enum ModelError {
 }
 
 impl ModelError {
-    pub(super) fn io(path: &Path) -> impl FnOnce(io::Error) -> Self {
-        move |source| ModelError::Io { path: path.to_owned(), source }
+    pub(super) fn read(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |source| ModelError::Read { path: path.to_owned(), source }
+    }
+
+    pub(super) fn write(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |source| ModelError::Write { path: path.to_owned(), source }
     }
 
     pub(super) fn invalid(path: &Path, reason: impl Display) -> Self {

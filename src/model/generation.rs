@@ -2,14 +2,16 @@
 
 use std::path::Path;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::error::Result;
+use super::families::Family;
 use super::settings::Settings;
 
 /// When beam search stops, as Transformers' `early_stopping`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum EarlyStopping {
     /// `false`: when no live beam at its present length beats the finished ones.
     #[default]
@@ -21,7 +23,7 @@ pub enum EarlyStopping {
 }
 
 /// The settings in `generation_config.json` or, without that file, in `config.json`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct GenerationConfig {
     /// Tokens that end a hypothesis. Empty only for a model without a decoder.
     pub end_tokens: Vec<u32>,
@@ -99,11 +101,16 @@ fn tokens(settings: &Settings, key: &str) -> Result<Option<Vec<u32>>> {
 }
 
 impl GenerationConfig {
-    /// Reads the settings of the model in `folder`, whose decoder has `vocabulary` tokens.
-    pub(super) fn read(folder: &Path, config: &Settings, vocabulary: usize) -> Result<Self> {
+    /// Reads the settings of the model in `folder`. An encoder alone has none.
+    pub(super) fn read(folder: &Path, config: &Settings) -> Result<Option<Self>> {
+        let family = Family::of(config)?;
+        if !family.has_decoder() {
+            return Ok(None);
+        }
         let path = folder.join("generation_config.json");
         let own = if path.exists() { &Settings::read(&path)? } else { config };
-        Self::from_settings(own, config, vocabulary)
+        let [_, vocabulary] = family.vocabularies(config)?;
+        Self::from_settings(own, config, vocabulary).map(Some)
     }
 
     fn from_settings(own: &Settings, config: &Settings, vocabulary: usize) -> Result<Self> {

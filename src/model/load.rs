@@ -10,9 +10,9 @@ use super::families::Family;
 use super::generation::GenerationConfig;
 use super::network::transformer::{Positions, Transformer};
 use super::settings::Settings;
-use super::store::Files;
+use super::store::{AdapterFiles, Files};
 use super::tokenizer::{self, Tokenizer};
-use super::weights::{Adapter, Checkpoint, Weights};
+use super::weights::{Checkpoint, Weights};
 use crate::compute::{self, DeviceChoice, Executor, Precision};
 
 /// The length of the sequences that T5 and its relatives were trained on.
@@ -63,14 +63,9 @@ impl Model {
         thread::scope(|scope| {
             let device = scope.spawn(|| compute::open(options.device, options.precision));
             let text = scope.spawn(|| read_text_side(folder, &config));
-            let generation = match family.vocabularies(&config)? {
-                [_, target] if family.has_decoder() => {
-                    GenerationConfig::read(folder, &config, target)?
-                }
-                _ => GenerationConfig::default(),
-            };
+            let generation = GenerationConfig::read(folder, &config)?.unwrap_or_default();
             let checkpoint = Checkpoint::in_folder(folder)?;
-            let adapter = files.adapter.as_ref().map(Adapter::open).transpose()?;
+            let adapter = files.adapter.as_ref().map(AdapterFiles::open).transpose()?;
 
             let mut executor = join(device)?;
             let mut weights = Weights::new(executor.as_mut(), checkpoint, adapter);

@@ -19,13 +19,13 @@ const MAX_SIZE: usize = 1 << 22;
 
 /// Reads a whole settings or tokeniser file.
 pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
-    let file = File::open(path).map_err(ModelError::io(path))?;
-    let length = file.metadata().map_err(ModelError::io(path))?.len();
+    let file = File::open(path).map_err(ModelError::read(path))?;
+    let length = file.metadata().map_err(ModelError::read(path))?.len();
     if length > MAX_FILE_BYTES {
         return Err(ModelError::unsupported(path, "a settings or tokeniser file over 256 MiB"));
     }
     let mut bytes = Vec::with_capacity(length as usize);
-    file.take(length).read_to_end(&mut bytes).map_err(ModelError::io(path))?;
+    file.take(length).read_to_end(&mut bytes).map_err(ModelError::read(path))?;
     Ok(bytes)
 }
 

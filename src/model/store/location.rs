@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{cache, manifest};
+use super::cache;
+use super::download::Download;
+use super::manifest::{self, existing};
 use crate::model::catalogue::{self, BUILT_IN_EDITORS, BuiltInEditor};
 use crate::model::error::{ModelError, Result};
 use crate::model::load::LoadOptions;
@@ -21,13 +23,13 @@ const OWNERS: [(&str, &str); 6] = [
 /// A checkpoint or an adapter, which may not be on disk yet.
 pub enum Location {
     Folder(PathBuf),
-    Hub { id: String },
+    Hub { id: String, offline: bool, progress: bool },
     BuiltIn(&'static BuiltInEditor),
 }
 
 impl Location {
     /// A folder comes before a built-in editor, and that before the hub.
-    pub fn of(name: &str, _options: &LoadOptions) -> Result<Location> {
+    pub fn of(name: &str, options: &LoadOptions) -> Result<Location> {
         let path = Path::new(name);
         if path.is_dir() {
             return Ok(Location::Folder(path.to_owned()));
@@ -44,7 +46,11 @@ impl Location {
             cache::snapshot(id).is_some() || catalogue::entries().iter().any(|entry| entry.id == id)
         };
         match hub_id(name) {
-            Some(id) if !in_local_folder || is_known(&id) => Ok(Location::Hub { id }),
+            Some(id) if !in_local_folder || is_known(&id) => Ok(Location::Hub {
+                id,
+                offline: options.offline || is_offline_by_environment(),
+                progress: options.progress,
+            }),
             None if !name.contains(['/', '\\']) => Err(ModelError::NotFound(format!(
                 "there is no folder `{name}`, and a model on the hub is named `owner/name`"
             ))),
@@ -55,7 +61,7 @@ impl Location {
     pub fn name(&self) -> String {
         match self {
             Location::Folder(folder) => folder.display().to_string(),
-            Location::Hub { id } => id.clone(),
+            Location::Hub { id, .. } => id.clone(),
             Location::BuiltIn(editor) => editor.name.to_owned(),
         }
     }
@@ -63,36 +69,42 @@ impl Location {
     /// Reads one JSON file, if the model has it, without fetching the others.
     pub fn settings(&self, name: &str) -> Result<Option<Settings>> {
         let path = match self {
+            Location::Folder(folder) => existing(folder, name),
+            Location::Hub { id, offline, progress } => match cache::complete_snapshot(id) {
+                Some(folder) => existing(&folder, name),
+                None => Download::start(id, *offline, *progress)?.fetch(name)?,
+            },
             Location::BuiltIn(editor) => {
                 let text = editor.files.iter().find(|file| file.0 == name).map(|file| file.1);
                 return text.map(|text| Settings::parse(name.as_ref(), text)).transpose();
             }
-            _ => existing(&self.complete()?, name),
         };
         path.as_deref().map(Settings::read).transpose()
     }
 
-    /// The folder that holds all the model's files.
+    /// The folder that holds all the model's files, which are downloaded if need be.
     pub fn complete(&self) -> Result<PathBuf> {
-        let folder = match self {
-            Location::Folder(folder) => folder.clone(),
-            Location::Hub { id } => cache::snapshot(id)
-                .ok_or_else(|| ModelError::NotFound(format!("{id} is not in the cache")))?,
-            Location::BuiltIn(editor) => {
-                return Err(ModelError::Unsuitable(format!("{} is an adapter", editor.name)));
-            }
-        };
-        manifest::gather(&self.name(), &mut |name| Ok(existing(&folder, name)))?;
-        Ok(folder)
+        match self {
+            Location::Folder(folder) => manifest::in_folder(folder).map(|_| folder.clone()),
+            Location::Hub { id, offline, progress } => match cache::complete_snapshot(id) {
+                Some(folder) => Ok(folder),
+                None => Download::start(id, *offline, *progress)?.fetch_all(),
+            },
+            Location::BuiltIn(editor) => Err(ModelError::Unsuitable(format!(
+                "{} is an adapter, not a whole model",
+                editor.name
+            ))),
+        }
     }
 }
 
-fn existing(folder: &Path, name: &str) -> Option<PathBuf> {
-    Some(folder.join(name)).filter(|path| path.exists())
+fn is_offline_by_environment() -> bool {
+    let value = std::env::var("HF_HUB_OFFLINE").unwrap_or_default().to_ascii_lowercase();
+    matches!(value.as_str(), "1" | "true" | "yes" | "on")
 }
 
 /// The full id that `name` would have on the hub.
-fn hub_id(name: &str) -> Option<String> {
+pub fn hub_id(name: &str) -> Option<String> {
     let is_valid = |part: &str| {
         part.starts_with(|first: char| first.is_ascii_alphanumeric())
             && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
@@ -108,4 +120,21 @@ fn hub_id(name: &str) -> Option<String> {
     };
     let (owner, name) = name.split_once('/').or_else(listed).or_else(by_prefix)?;
     (is_valid(owner) && is_valid(name)).then(|| format!("{owner}/{name}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::hub_id;
+
+    #[test]
+    fn short_names_get_their_owner_and_paths_are_not_ids() {
+        assert_eq!(hub_id("t5-small").unwrap(), "google-t5/t5-small");
+        assert_eq!(hub_id("opus-mt-fi-sv").unwrap(), "Helsinki-NLP/opus-mt-fi-sv");
+        assert_eq!(hub_id("m2m100_418m").unwrap(), "facebook/m2m100_418M");
+        for name in
+            ["", "editor", "./editor", "../a/b", "/a", "a/b/c", "a/", "a/..", "a/b--c", "~/a"]
+        {
+            assert_eq!(hub_id(name), None, "{name}");
+        }
+    }
 }

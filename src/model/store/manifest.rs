@@ -1,6 +1,6 @@
 //! Which files make up a model. One list serves the check of a folder, downloads and exports.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::model::editor;
 use crate::model::error::{ModelError, Result};
@@ -11,6 +11,16 @@ use crate::model::weights::{ADAPTER_CONFIG, ADAPTER_FILES, Shards, WEIGHT_FILES}
 
 /// Gives the path of a model's file, or nothing if the model has no such file.
 pub type Fetch<'a> = &'a mut dyn FnMut(&str) -> Result<Option<PathBuf>>;
+
+/// The path of a file, if `folder` has it.
+pub fn existing(folder: &Path, name: &str) -> Option<PathBuf> {
+    Some(folder.join(name)).filter(|path| path.exists())
+}
+
+/// The files of the model in `folder`.
+pub fn in_folder(folder: &Path) -> Result<Vec<PathBuf>> {
+    gather(&folder.display().to_string(), &mut |name| Ok(existing(folder, name)))
+}
 
 /// Asks for the files of the checkpoint or adapter called `model`, and lists those that it has.
 ///
@@ -25,7 +35,10 @@ pub fn gather(model: &str, fetch: Fetch) -> Result<Vec<PathBuf>> {
         return Ok(files.found);
     }
     let config = Settings::read(&files.required("config.json")?)?;
-    Family::of(&config)?;
+    // Only its name tells SMaLL-100 from M2M-100, yet it takes its language codes in other places.
+    if Family::of(&config)? == Family::M2m100 && model.to_lowercase().contains("small100") {
+        return Err(ModelError::unsupported(&config.path, "SMaLL-100"));
+    }
     files.optional(editor::CONFIG_FILE)?;
     files.optional("generation_config.json")?;
     let settings = match files.optional(SETTINGS_FILE)? {

@@ -1,18 +1,26 @@
 //! Where models' files are: in a folder, in the Hugging Face cache, or in the program itself.
 
 mod cache;
+mod describe;
+mod download;
+mod export;
+#[cfg(feature = "hub")]
+mod hub;
 mod location;
 mod manifest;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+pub use cache::{CachedModel, cached, remove};
+pub use describe::{Description, describe};
+pub use export::export;
 pub(super) use location::Location;
 
 use super::catalogue::BuiltInEditor;
 use super::error::{ModelError, Result};
 use super::load::LoadOptions;
 use super::settings::Settings;
-use super::weights::ADAPTER_CONFIG;
+use super::weights::{ADAPTER_CONFIG, ADAPTER_FILES, Adapter, Checkpoint};
 
 const BASE_KEY: &str = "base_model_name_or_path";
 
@@ -23,14 +31,29 @@ pub(super) enum AdapterFiles {
 }
 
 impl AdapterFiles {
+    pub fn open(&self) -> Result<Adapter> {
+        let checkpoint = match self {
+            AdapterFiles::Folder(folder) => Checkpoint::first_in(folder, &ADAPTER_FILES)?,
+            AdapterFiles::BuiltIn(editor) => {
+                Checkpoint::built_in(editor.name.as_ref(), editor.weights)?
+            }
+        };
+        Adapter::new(&self.config()?, checkpoint)
+    }
+
     pub fn config(&self) -> Result<Settings> {
         match self {
             AdapterFiles::Folder(folder) => Settings::read(&folder.join(ADAPTER_CONFIG)),
-            AdapterFiles::BuiltIn(editor) => {
-                Settings::parse(Path::new(editor.name), editor.files[0].1)
-            }
+            AdapterFiles::BuiltIn(editor) => Location::BuiltIn(editor)
+                .settings(ADAPTER_CONFIG)?
+                .ok_or_else(|| ModelError::NotFound(format!("{} has no adapter", editor.name))),
         }
     }
+}
+
+/// Downloads what a model still needs, and returns the folder of its checkpoint.
+pub fn pull(id_or_folder: &str, options: &LoadOptions) -> Result<PathBuf> {
+    Ok(Files::find(id_or_folder, options)?.base)
 }
 
 /// A model whose files are all on disk.

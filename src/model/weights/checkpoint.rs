@@ -117,7 +117,7 @@ impl Tensor {
             Number::F16 => self.read_halves::<f16>(first, values),
             Number::Bf16 => self.read_halves::<bf16>(first, values),
         };
-        result.map_err(ModelError::io(&self.path))
+        result.map_err(ModelError::read(&self.path))
     }
 
     pub fn read_all(&self) -> Result<Vec<f32>> {
@@ -187,7 +187,7 @@ impl Checkpoint {
         for name in shards.unwrap_or_else(|| BTreeSet::from([name.to_string()])) {
             let path = folder.join(&name);
             if name.ends_with(".safetensors") {
-                let file = File::open(&path).map_err(ModelError::io(&path))?;
+                let file = File::open(&path).map_err(ModelError::read(&path))?;
                 checkpoint.add_safetensors(&path, Bytes::File(file))?;
             } else {
                 checkpoint.add_pickle(&path)?;
@@ -204,7 +204,7 @@ impl Checkpoint {
     }
 
     fn add_safetensors(&mut self, path: &Path, bytes: Bytes) -> Result<()> {
-        let length = bytes.len().map_err(ModelError::io(path))?;
+        let length = bytes.len().map_err(ModelError::read(path))?;
         let damaged = |cause: &str| {
             ModelError::invalid(path, format!("truncated or not a safetensors file ({cause})"))
         };
@@ -218,7 +218,7 @@ impl Checkpoint {
             return Err(damaged(cause));
         }
         let mut header = vec![0; header_bytes as usize];
-        bytes.read_at(8, &mut header).map_err(ModelError::io(path))?;
+        bytes.read_at(8, &mut header).map_err(ModelError::read(path))?;
         let metadata: safetensors::tensor::Metadata =
             serde_json::from_slice(&header).map_err(|error| damaged(&error.to_string()))?;
         let data_start = 8 + header_bytes;

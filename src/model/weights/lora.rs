@@ -1,7 +1,6 @@
 //! PEFT LoRA adapters, merged into the base weights as they load.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use regex::Regex;
 use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmOptions};
@@ -12,7 +11,6 @@ use super::checkpoint::Checkpoint;
 use crate::compute::BoxError;
 use crate::model::error::{ModelError, Result};
 use crate::model::settings::Settings;
-use crate::model::store::AdapterFiles;
 
 /// The file whose presence makes a folder an adapter.
 pub const ADAPTER_CONFIG: &str = "adapter_config.json";
@@ -86,23 +84,16 @@ pub struct Adapter {
 }
 
 impl Adapter {
-    pub fn open(files: &AdapterFiles) -> Result<Self> {
-        let config = files.config()?;
-        refuse_unimplemented(&config)?;
-        let checkpoint = match files {
-            AdapterFiles::Folder(folder) => Checkpoint::first_in(folder, &ADAPTER_FILES)?,
-            AdapterFiles::BuiltIn(editor) => {
-                Checkpoint::built_in(Path::new(editor.name), editor.weights)?
-            }
-        };
+    pub fn new(config: &Settings, checkpoint: Checkpoint) -> Result<Self> {
+        refuse_unimplemented(config)?;
         let unmerged: BTreeSet<String> = checkpoint.names().map(str::to_owned).collect();
         if unmerged.is_empty() {
             return Err(ModelError::invalid(checkpoint.path(), "the adapter has no tensors"));
         }
         Ok(Adapter {
             checkpoint,
-            rank: PerModule::read(&config, "r", "rank_pattern")?,
-            alpha: PerModule::read(&config, "lora_alpha", "alpha_pattern")?,
+            rank: PerModule::read(config, "r", "rank_pattern")?,
+            alpha: PerModule::read(config, "lora_alpha", "alpha_pattern")?,
             rank_stabilised: config.get_or("use_rslora", false)?,
             unmerged,
         })

@@ -3,8 +3,10 @@
 Run on its own, it writes the references of the real checkpoints:
 
     python scripts/model_references.py [NAME ...]
+    python scripts/model_references.py --tokenizer FOLDER CORPUS ...
 """
 
+import hashlib
 import json
 import sys
 from dataclasses import dataclass, field
@@ -74,11 +76,14 @@ def tokenise(tokenizer: Any, text: str) -> dict[str, Any]:
     }
 
 
+def starts_with_code(tokenizer: Any) -> bool:
+    return isinstance(tokenizer, transformers.MBartTokenizer)
+
+
 def generate(model: Any, tokenizer: Any, job: Job, sentence: str) -> dict[str, Any]:
     options: dict[str, Any] = {"max_new_tokens": job.max_new_tokens}
     if job.target_code:
-        starts = type(tokenizer).__name__ == "MBartTokenizer"
-        key = "decoder_start_token_id" if starts else "forced_bos_token_id"
+        key = "decoder_start_token_id" if starts_with_code(tokenizer) else "forced_bos_token_id"
         options[key] = tokenizer.convert_tokens_to_ids(job.target_code)
     inputs = tokenizer(job.prefix + sentence, return_tensors="pt")
     case = {"text": sentence, "input": inputs.input_ids[0].tolist()}
@@ -108,13 +113,15 @@ def record(model: Any, tokenizer: Any, job: Job) -> dict[str, Any]:
 
     cases = [generate(model, tokenizer, job, sentence) for sentence in job.sentences]
     target = tokenizer(text_target=job.sentences[-1], add_special_tokens=False).input_ids
-    source, fed = cases[0]["input"], cases[0]["greedy"][:1] + target
+    forced = job.target_code and not starts_with_code(tokenizer)
+    opening = 2 if forced or model.generation_config.forced_bos_token_id is not None else 1
+    source, fed = cases[0]["input"], cases[0]["greedy"][:opening] + target
     logits = model(torch.tensor([source]), decoder_input_ids=torch.tensor([fed])).logits
     reference["max_new_tokens"] = job.max_new_tokens
     reference["cases"] = cases
     reference["input"] = source
-    reference["second_input"] = fed
-    reference["output"] = sample(logits[0])
+    reference["second_input"] = target
+    reference["output"] = sample(logits[0, opening - 1 :])
     return reference
 
 
@@ -142,7 +149,24 @@ REAL_JOBS = {
 }
 
 
+def digest_corpora(folder: Path, corpora: list[Path]) -> dict[str, Any]:
+    """Digests of each corpus's tokens and decoded text, so that the text itself is not stored."""
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    digests = {}
+    for corpus in corpora:
+        lines = corpus.read_text(encoding="utf-8").removesuffix("\n").split("\n")
+        results = [tokenise(tokenizer, line) for line in lines]
+        digests[corpus.name] = {
+            key: hashlib.sha256("".join(f"{each[key]}\n" for each in results).encode()).hexdigest()
+            for key in ["source", "target", "decoded"]
+        }
+    return digests
+
+
 def main() -> None:
+    if sys.argv[1:2] == ["--tokenizer"]:
+        folder, *corpora = map(Path, sys.argv[2:])
+        return write(folder.name, digest_corpora(folder, corpora))
     for name in sys.argv[1:] or REAL_JOBS:
         write(name.split("/")[1], record(*load(name), REAL_JOBS[name]))
 

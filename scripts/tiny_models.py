@@ -137,11 +137,14 @@ def randomise(model: Any) -> None:
             tensor.data.normal_(0, 0.1 if name.endswith(".bias") else 0.4)
 
 
-def is_telling(reference: dict[str, Any], end: int) -> bool:
+def is_telling(reference: dict[str, Any], config: Any) -> bool:
     """Whether the outputs vary, end both ways, and tell beam search from greedy search."""
     cases = reference["cases"]
     outputs = [case[search] for case in cases for search in ["greedy", "beam"]]
-    limit = reference["max_new_tokens"]
+    limit, end = reference["max_new_tokens"], config.eos_token_id
+    # M2M-100 gives a padding token no position. Only a random model would generate one.
+    if config.model_type == "m2m_100" and any(config.pad_token_id in each for each in outputs):
+        return False
     return (
         any(4 < len(output) <= limit and output[-1] == end for output in outputs)
         and any(len(output) > limit for output in outputs)
@@ -155,12 +158,11 @@ def build(folder: Path, model: Any, job: Job, save: Callable[[Any], None] | None
     for seed in range(200):
         torch.manual_seed(seed)
         randomise(model)
-        end = model.config.eos_token_id
         if model.config.is_encoder_decoder:
-            model.get_output_embeddings().weight.data[end] *= 1.5
+            model.get_output_embeddings().weight.data[model.config.eos_token_id] *= 1.5
         (save or (lambda model: model.save_pretrained(folder)))(model)
         reference = record(*load(str(folder)), job)
-        if "cases" not in reference or is_telling(reference, end):
+        if "cases" not in reference or is_telling(reference, model.config):
             return write(folder.name, reference)
     raise RuntimeError(f"no seed gives {folder.name} telling outputs")
 

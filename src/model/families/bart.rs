@@ -134,9 +134,10 @@ impl Loader<'_> {
                 MatrixUse::Lookup,
             )?,
         };
-        let layers = (0..config.size(&format!("{side}_layers"))?)
-            .map(|index| self.layer(weights, side, index, hidden_width))
-            .collect::<Result<_>>()?;
+        let count = config.size(&format!("{side}_layers"))?;
+        let layers = weights.layers(&format!("{side}.layers"), count, |weights, layer| {
+            self.layer(weights, layer, side == "decoder", hidden_width)
+        })?;
         let mut norm_if = |present: bool, name: &str| {
             let module = format!("{side}.{name}");
             present.then(|| weights.layer_norm(&module, model_width, EPSILON)).transpose()
@@ -168,11 +169,11 @@ impl Loader<'_> {
     fn layer(
         &self,
         weights: &mut Weights,
-        side: &str,
-        index: usize,
+        layer: &str,
+        is_decoder: bool,
         hidden_width: usize,
     ) -> Result<Layer> {
-        let (layer, width) = (format!("{side}.layers.{index}"), self.width);
+        let width = self.width;
         let square = [width, width];
         let norm = |weights: &mut Weights, block: &str| {
             weights.layer_norm(&format!("{layer}.{block}_layer_norm"), width, EPSILON)
@@ -185,7 +186,7 @@ impl Loader<'_> {
             output: weights.linear(&names[3..], square, Bias::With)?,
         };
         let mut memories = Vec::new();
-        if side == "decoder" {
+        if is_decoder {
             let names = modules(&format!("{layer}.encoder_attn"), PROJECTIONS);
             memories.push(CrossAttention {
                 norm: norm(weights, "encoder_attn")?,
@@ -196,8 +197,8 @@ impl Loader<'_> {
         }
         let feed_forward = FeedForward {
             norm: norm(weights, "final")?,
-            up: weights.linear(&modules(&layer, ["fc1"]), [hidden_width, width], Bias::With)?,
-            down: weights.linear(&modules(&layer, ["fc2"]), [width, hidden_width], Bias::With)?,
+            up: weights.linear(&modules(layer, ["fc1"]), [hidden_width, width], Bias::With)?,
+            down: weights.linear(&modules(layer, ["fc2"]), [width, hidden_width], Bias::With)?,
         };
         Ok(Layer { self_attention, memories, feed_forward })
     }

@@ -53,9 +53,11 @@ pub fn load(family: Family, config: &Settings, weights: &mut Weights) -> Result<
         positions: Positions::Absolute(table("position", position_rows, unused_positions)?),
         max_tokens: position_rows - unused_positions,
         embedding_norm: Some(weights.layer_norm("embeddings.LayerNorm", model_width, epsilon)?),
-        layers: (0..config.size("num_hidden_layers")?)
-            .map(|index| layer(weights, index, model_width, hidden_width, epsilon))
-            .collect::<Result<_>>()?,
+        layers: weights.layers(
+            "encoder.layer",
+            config.size("num_hidden_layers")?,
+            |weights, name| layer(weights, name, model_width, hidden_width, epsilon),
+        )?,
         final_norm: None,
     };
     Ok(Transformer { encoders: vec![encoder], decoder: None })
@@ -63,12 +65,11 @@ pub fn load(family: Family, config: &Settings, weights: &mut Weights) -> Result<
 
 fn layer(
     weights: &mut Weights,
-    index: usize,
+    layer: &str,
     width: usize,
     hidden_width: usize,
     epsilon: f32,
 ) -> Result<Layer> {
-    let layer = format!("encoder.layer.{index}");
     let attention = format!("{layer}.attention");
     let names = modules(&attention, ["self.query", "self.key", "self.value", "output.dense"]);
     let self_attention = SelfAttention {
@@ -76,7 +77,7 @@ fn layer(
         query_key_value: weights.linear(&names[..3], [width, width], Bias::With)?,
         output: weights.linear(&names[3..], [width, width], Bias::With)?,
     };
-    let names = modules(&layer, ["intermediate.dense", "output.dense"]);
+    let names = modules(layer, ["intermediate.dense", "output.dense"]);
     let feed_forward = FeedForward {
         norm: weights.layer_norm(&format!("{layer}.output.LayerNorm"), width, epsilon)?,
         up: weights.linear(&names[..1], [hidden_width, width], Bias::With)?,

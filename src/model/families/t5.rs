@@ -89,9 +89,9 @@ impl Shape {
         output_scale: f32,
     ) -> Result<Stack> {
         let is_decoder = side == "decoder";
-        let layers = (0..layers)
-            .map(|index| self.layer(weights, &format!("{side}.block.{index}.layer"), is_decoder))
-            .collect::<Result<_>>()?;
+        let layers = weights.layers(&format!("{side}.block"), layers, |weights, block| {
+            self.layer(weights, &format!("{block}.layer"), is_decoder)
+        })?;
         Ok(Stack {
             width: self.width,
             heads: self.heads,

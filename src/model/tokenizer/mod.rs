@@ -125,12 +125,13 @@ impl Tokenizer {
         if matches!(self.kind, Kind::Marian { .. } | Kind::M2m100) {
             text = text.trim().to_owned();
         }
-        if self.cleans_spaces {
-            for spaced in CLEANED {
-                text = text.replace(spaced, spaced.trim());
-            }
-        }
-        text
+        let cleaned = match self.kind {
+            _ if self.cleans_spaces => &CLEANED[..],
+            // WordPiece's own decoder joins the punctuation.
+            Kind::Bert => &CLEANED[..4],
+            _ => &[],
+        };
+        cleaned.iter().fold(text, |text, spaced| text.replace(spaced, spaced.trim()))
     }
 
     /// The text of `ids` with no tidying, and U+FFFD for each unknown or other special token.

@@ -24,6 +24,9 @@ pub const WEIGHT_FILES: [&str; 4] = [
     "pytorch_model.bin.index.json",
 ];
 
+/// How a file begins when its repository was cloned without the large files.
+const LFS_POINTER: &[u8] = b"version https://git-lfs";
+
 /// The limit that the safetensors format puts on its header.
 const MAX_HEADER_BYTES: u64 = 100_000_000;
 
@@ -186,9 +189,16 @@ impl Checkpoint {
         let shards = Shards::listed_in(&checkpoint.path)?;
         for name in shards.unwrap_or_else(|| BTreeSet::from([name.to_string()])) {
             let path = folder.join(&name);
+            let file = Bytes::File(File::open(&path).map_err(ModelError::read(&path))?);
+            let mut start = [0; LFS_POINTER.len()];
+            if file.read_at(0, &mut start).is_ok() && start == LFS_POINTER {
+                return Err(ModelError::invalid(
+                    &path,
+                    "this is a Git LFS pointer; run `git lfs pull`",
+                ));
+            }
             if name.ends_with(".safetensors") {
-                let file = File::open(&path).map_err(ModelError::read(&path))?;
-                checkpoint.add_safetensors(&path, Bytes::File(file))?;
+                checkpoint.add_safetensors(&path, file)?;
             } else {
                 checkpoint.add_pickle(&path)?;
             }
@@ -212,10 +222,7 @@ impl Checkpoint {
         bytes.read_at(0, &mut prefix).map_err(|_| damaged("it has no header"))?;
         let header_bytes = u64::from_le_bytes(prefix);
         if header_bytes > MAX_HEADER_BYTES.min(length.saturating_sub(8)) {
-            let is_pointer = prefix.starts_with(b"version ");
-            let cause =
-                if is_pointer { "it is a Git LFS pointer" } else { "its header is cut off" };
-            return Err(damaged(cause));
+            return Err(damaged("its header is cut off"));
         }
         let mut header = vec![0; header_bytes as usize];
         bytes.read_at(8, &mut header).map_err(ModelError::read(path))?;

@@ -7,7 +7,7 @@ mod matrix;
 pub use checkpoint::{Checkpoint, Shards, WEIGHT_FILES};
 pub use lora::{ADAPTER_CONFIG, ADAPTER_FILES, Adapter};
 
-use super::error::Result;
+use super::error::{ModelError, Result};
 use crate::compute::plan::{Linear, MatrixId, Norm, NormKind, VectorId};
 use crate::compute::{Executor, InMemory, MatrixSource, MatrixUse};
 use matrix::{Interleaved, Part, Stacked};
@@ -41,6 +41,21 @@ impl<'a> Weights<'a> {
     /// Fails if part of the adapter was not merged.
     pub fn finish(self) -> Result<()> {
         self.adapter.map_or(Ok(()), Adapter::finish)
+    }
+
+    /// Loads the layers named `{stack}.0`, `{stack}.1` and so on. The checkpoint must have no more.
+    pub fn layers<T>(
+        &mut self,
+        stack: &str,
+        count: usize,
+        mut load: impl FnMut(&mut Self, &str) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let next = format!("{stack}.{count}");
+        if self.checkpoint.names().any(|name| name.starts_with(&format!("{next}."))) {
+            let reason = format!("it has a layer `{next}` that the settings do not account for");
+            return Err(ModelError::invalid(self.checkpoint.path(), reason));
+        }
+        (0..count).map(|index| load(self, &format!("{stack}.{index}"))).collect()
     }
 
     pub fn has(&self, name: &str) -> bool {

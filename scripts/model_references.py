@@ -83,7 +83,11 @@ def starts_with_code(tokenizer: Any) -> bool:
 def generate(model: Any, tokenizer: Any, job: Job, sentence: str) -> dict[str, Any]:
     options: dict[str, Any] = {"max_new_tokens": job.max_new_tokens}
     if job.target_code:
-        key = "decoder_start_token_id" if starts_with_code(tokenizer) else "forced_bos_token_id"
+        key = (
+            "decoder_start_token_id"
+            if starts_with_code(tokenizer)
+            else "forced_bos_token_id"
+        )
         options[key] = tokenizer.convert_tokens_to_ids(job.target_code)
     inputs = tokenizer(job.prefix + sentence, return_tensors="pt")
     case = {"text": sentence, "input": inputs.input_ids[0].tolist()}
@@ -104,7 +108,9 @@ def record(model: Any, tokenizer: Any, job: Job) -> dict[str, Any]:
         "texts": [tokenise(tokenizer, text) for text in job.texts],
     }
     if not model.config.is_encoder_decoder:
-        pair = tokenizer(*job.sentences[:2], return_token_type_ids=True, return_tensors="pt")
+        pair = tokenizer(
+            *job.sentences[:2], return_token_type_ids=True, return_tensors="pt"
+        )
         reference["pair"] = job.sentences[:2]
         reference["input"] = pair.input_ids[0].tolist()
         reference["second_input"] = pair.token_type_ids[0].tolist()
@@ -112,9 +118,13 @@ def record(model: Any, tokenizer: Any, job: Job) -> dict[str, Any]:
         return reference
 
     cases = [generate(model, tokenizer, job, sentence) for sentence in job.sentences]
-    target = tokenizer(text_target=job.sentences[-1], add_special_tokens=False).input_ids
+    target = tokenizer(
+        text_target=job.sentences[-1], add_special_tokens=False
+    ).input_ids
     forced = job.target_code and not starts_with_code(tokenizer)
-    opening = 2 if forced or model.generation_config.forced_bos_token_id is not None else 1
+    opening = (
+        2 if forced or model.generation_config.forced_bos_token_id is not None else 1
+    )
     source, fed = cases[0]["input"], cases[0]["greedy"][:opening] + target
     logits = model(torch.tensor([source]), decoder_input_ids=torch.tensor([fed])).logits
     reference["max_new_tokens"] = job.max_new_tokens
@@ -157,7 +167,9 @@ def digest_corpora(folder: Path, corpora: list[Path]) -> dict[str, Any]:
         lines = corpus.read_text(encoding="utf-8").removesuffix("\n").split("\n")
         results = [tokenise(tokenizer, line) for line in lines]
         digests[corpus.name] = {
-            key: hashlib.sha256("".join(f"{each[key]}\n" for each in results).encode()).hexdigest()
+            key: hashlib.sha256(
+                "".join(f"{each[key]}\n" for each in results).encode()
+            ).hexdigest()
             for key in ["source", "target", "decoded"]
         }
     return digests

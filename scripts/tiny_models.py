@@ -33,7 +33,7 @@ ENGLISH = [
     "We shipped 25 boxes of quick-drying glue on Friday!",
     "translate English to German: the library opens at nine.",
     "translate English to French: your parcel has not arrived (order 3467, 89%).",
-    "Just keep a copy of \"every\" invoice; it's very easy.",
+    'Just keep a copy of "every" invoice; it\'s very easy.',
 ]
 GERMAN = [
     "Die Pumpe blieb bei 10000 Umdrehungen stehen, und niemand wusste warum.",
@@ -82,14 +82,18 @@ BERT_SHAPE = {
 
 
 def write_json(path: Path, value: Any) -> None:
-    path.write_text(json.dumps(value, ensure_ascii=False, indent=1) + "\n", encoding="utf-8")
+    path.write_text(
+        json.dumps(value, ensure_ascii=False, indent=1) + "\n", encoding="utf-8"
+    )
 
 
 def update_json(path: Path, **values: Any) -> None:
     write_json(path, json.loads(path.read_text(encoding="utf-8")) | values)
 
 
-def train_pieces(path: Path, sentences: list[str], size: int, **options: Any) -> list[str]:
+def train_pieces(
+    path: Path, sentences: list[str], size: int, **options: Any
+) -> list[str]:
     """Trains a SentencePiece model and returns its pieces."""
 
     def code_points(text: str) -> str:
@@ -97,7 +101,10 @@ def train_pieces(path: Path, sentences: list[str], size: int, **options: Any) ->
 
     rules = Path("rules.tsv")
     rules.write_text(
-        "".join(f"{code_points(old)}\t{code_points(new)}\n" for old, new in NORMALISATION.items())
+        "".join(
+            f"{code_points(old)}\t{code_points(new)}\n"
+            for old, new in NORMALISATION.items()
+        )
     )
     model = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
@@ -143,7 +150,9 @@ def is_telling(reference: dict[str, Any], config: Any) -> bool:
     outputs = [case[search] for case in cases for search in ["greedy", "beam"]]
     limit, end = reference["max_new_tokens"], config.eos_token_id
     # M2M-100 gives a padding token no position. Only a random model would generate one.
-    if config.model_type == "m2m_100" and any(config.pad_token_id in each for each in outputs):
+    if config.model_type == "m2m_100" and any(
+        config.pad_token_id in each for each in outputs
+    ):
         return False
     return (
         any(4 < len(output) <= limit and output[-1] == end for output in outputs)
@@ -153,7 +162,9 @@ def is_telling(reference: dict[str, Any], config: Any) -> bool:
     )
 
 
-def build(folder: Path, model: Any, job: Job, save: Callable[[Any], None] | None = None) -> None:
+def build(
+    folder: Path, model: Any, job: Job, save: Callable[[Any], None] | None = None
+) -> None:
     """Saves the first seed whose outputs are telling. References come from the saved files."""
     for seed in range(200):
         torch.manual_seed(seed)
@@ -174,7 +185,9 @@ def untie_output(model: Any) -> Any:
 
 def t5(folder: Path) -> None:
     """Like t5-small: `tokenizer.json`, tied embeddings, task prefixes."""
-    train_pieces(folder / "spiece.model", BOTH, 180, pad_id=0, eos_id=1, unk_id=2, bos_id=-1)
+    train_pieces(
+        folder / "spiece.model", BOTH, 180, pad_id=0, eos_id=1, unk_id=2, bos_id=-1
+    )
     size = keep_only_tokenizer_json(
         folder,
         "spiece.model",
@@ -183,10 +196,15 @@ def t5(folder: Path) -> None:
         clean_up_tokenization_spaces=True,
     )
     tasks = {
-        f"translation_en_to_{code}": {"prefix": f"translate English to {name}: ", "num_beams": 4}
+        f"translation_en_to_{code}": {
+            "prefix": f"translate English to {name}: ",
+            "num_beams": 4,
+        }
         for code, name in [("de", "German"), ("fr", "French")]
     }
-    config = transformers.T5Config(vocab_size=size + 3, task_specific_params=tasks, **T5_SHAPE)
+    config = transformers.T5Config(
+        vocab_size=size + 3, task_specific_params=tasks, **T5_SHAPE
+    )
     build(folder, transformers.T5ForConditionalGeneration(config), T5_JOB)
 
 
@@ -211,14 +229,18 @@ def t5_editor(folder: Path) -> None:
     (folder / "README.md").unlink()
     modules = sorted(config.target_modules)
     update_json(
-        folder / "adapter_config.json", base_model_name_or_path="../t5", target_modules=modules
+        folder / "adapter_config.json",
+        base_model_name_or_path="../t5",
+        target_modules=modules,
     )
     template = "translate English to German: {src} <extra_id_0> {mt}"
     settings = {"beam": 1, "edit_penalty": 1.0, "conservativeness": 0.0, "margin": 1.0}
     languages = {"version": 1, "from": "en", "to": "de", "template": template}
     write_json(folder / "editor.json", languages | settings)
     saved = peft.PeftModel.from_pretrained(load(str(FIXTURES / "t5"))[0], folder)
-    sentences = [f"{source} <extra_id_0> {draft}" for source, draft in zip(ENGLISH, GERMAN)]
+    sentences = [
+        f"{source} <extra_id_0> {draft}" for source, draft in zip(ENGLISH, GERMAN)
+    ]
     job = replace(T5_JOB, sentences=sentences[3:1:-1])
     write(folder.name, record(saved.merge_and_unload(), tokenizer, job))
 
@@ -229,7 +251,9 @@ def mt5(folder: Path) -> None:
     pieces = train_pieces(folder / "spiece.model", BOTH, 150, **ids)
     settings = {"tokenizer_class": "T5Tokenizer", "extra_ids": 2}
     write_json(folder / "tokenizer_config.json", settings)
-    config = transformers.MT5Config(vocab_size=len(pieces) + 2, num_decoder_layers=1, **T5_SHAPE)
+    config = transformers.MT5Config(
+        vocab_size=len(pieces) + 2, num_decoder_layers=1, **T5_SHAPE
+    )
 
     def save(model: Any) -> None:
         model.bfloat16().save_pretrained(folder, max_shard_size="20KB")
@@ -240,10 +264,19 @@ def mt5(folder: Path) -> None:
 
 def madlad(folder: Path) -> None:
     """Target markers in the source, and no `shared.weight`."""
-    ids = {"unk_id": 0, "bos_id": 1, "eos_id": 2, "user_defined_symbols": ["<2de>", "<2pt_BR>"]}
+    ids = {
+        "unk_id": 0,
+        "bos_id": 1,
+        "eos_id": 2,
+        "user_defined_symbols": ["<2de>", "<2pt_BR>"],
+    }
     train_pieces(folder / "spiece.model", BOTH, 150, **ids)
     size = keep_only_tokenizer_json(
-        folder, "spiece.model", tokenizer_class="T5Tokenizer", extra_ids=0, pad_token="<s>"
+        folder,
+        "spiece.model",
+        tokenizer_class="T5Tokenizer",
+        extra_ids=0,
+        pad_token="<s>",
     )
     config = transformers.T5Config(
         vocab_size=size,
@@ -262,16 +295,22 @@ def madlad(folder: Path) -> None:
         write_json(folder / "config.json", settings | {"tie_word_embeddings": False})
         tensors = model.state_dict()
         del tensors["shared.weight"], tensors["encoder.embed_tokens.weight"]
-        safetensors.torch.save_file(tensors, folder / "model.safetensors", {"format": "pt"})
+        safetensors.torch.save_file(
+            tensors, folder / "model.safetensors", {"format": "pt"}
+        )
 
     # Transformers takes id 2 for the unknown token of any T5, so no text here has one.
     job = replace(JOB, prefix="<2de> ", texts=GERMAN[:2])
-    build(folder, untie_output(transformers.T5ForConditionalGeneration(config)), job, save)
+    build(
+        folder, untie_output(transformers.T5ForConditionalGeneration(config)), job, save
+    )
 
 
 def marian_pieces(folder: Path) -> tuple[list[str], list[str]]:
     source = train_pieces(folder / "source.spm", ENGLISH, 110)
-    return sorted(source[3:]), sorted(train_pieces(folder / "target.spm", GERMAN, 110)[3:])
+    return sorted(source[3:]), sorted(
+        train_pieces(folder / "target.spm", GERMAN, 110)[3:]
+    )
 
 
 def write_marian_vocabulary(path: Path, pieces: list[str]) -> int:
@@ -283,11 +322,23 @@ def write_marian_vocabulary(path: Path, pieces: list[str]) -> int:
 def marian(folder: Path) -> None:
     """An early OPUS-MT upload: a pickle, several targets, decoding settings in `config.json`."""
     source, target = marian_pieces(folder)
-    size = write_marian_vocabulary(folder / "vocab.json", [">>nld<<", *target, ">>deu<<", *source])
-    write_json(folder / "tokenizer_config.json", {"source_lang": "eng", "target_lang": "gmw"})
-    ids = {"pad_token_id": size - 1, "decoder_start_token_id": size - 1, "eos_token_id": 0}
+    size = write_marian_vocabulary(
+        folder / "vocab.json", [">>nld<<", *target, ">>deu<<", *source]
+    )
+    write_json(
+        folder / "tokenizer_config.json", {"source_lang": "eng", "target_lang": "gmw"}
+    )
+    ids = {
+        "pad_token_id": size - 1,
+        "decoder_start_token_id": size - 1,
+        "eos_token_id": 0,
+    }
     config = transformers.MarianConfig(
-        vocab_size=size, activation_function="swish", scale_embedding=True, **ids, **BART_SHAPE
+        vocab_size=size,
+        activation_function="swish",
+        scale_embedding=True,
+        **ids,
+        **BART_SHAPE,
     )
 
     def save(model: Any) -> None:
@@ -298,7 +349,12 @@ def marian(folder: Path) -> None:
         torch.save(tensors, folder / "pytorch_model.bin")
         torch.save(tensors, folder / "legacy.bin", _use_new_zipfile_serialization=False)
 
-    build(folder, transformers.MarianMTModel(config), replace(JOB, prefix=">>deu<< "), save)
+    build(
+        folder,
+        transformers.MarianMTModel(config),
+        replace(JOB, prefix=">>deu<< "),
+        save,
+    )
 
 
 def marian_separate(folder: Path) -> None:
@@ -306,11 +362,15 @@ def marian_separate(folder: Path) -> None:
     source, target = marian_pieces(folder)
     size = write_marian_vocabulary(folder / "vocab.json", source)
     fillers = [f"filler{index}" for index in range(len(source) - len(target) + 8)]
-    target_size = write_marian_vocabulary(folder / "target_vocab.json", target + fillers)
+    target_size = write_marian_vocabulary(
+        folder / "target_vocab.json", target + fillers
+    )
     # Transformers uses one padding id for both sides.
     target_ids = json.loads((folder / "target_vocab.json").read_text(encoding="utf-8"))
     displaced = list(target_ids)[size - 1]
-    update_json(folder / "target_vocab.json", **{"<pad>": size - 1, displaced: target_size - 1})
+    update_json(
+        folder / "target_vocab.json", **{"<pad>": size - 1, displaced: target_size - 1}
+    )
     settings = {"source_lang": "en", "target_lang": "de", "separate_vocabs": True}
     write_json(folder / "tokenizer_config.json", settings)
     config = transformers.MarianConfig(
@@ -331,10 +391,16 @@ def marian_separate(folder: Path) -> None:
 
 def m2m100(folder: Path) -> None:
     """SentencePiece BPE numbered by `vocab.json`, in a pickle of f16."""
-    pieces = train_pieces(folder / "sentencepiece.bpe.model", BOTH, 150, model_type="bpe")
+    pieces = train_pieces(
+        folder / "sentencepiece.bpe.model", BOTH, 150, model_type="bpe"
+    )
     tokens = ["<s>", "<pad>", "</s>", "<unk>", *sorted(pieces[3:])]
-    write_json(folder / "vocab.json", {token: index for index, token in enumerate(tokens)})
-    codes = transformers.models.m2m_100.tokenization_m2m_100.FAIRSEQ_LANGUAGE_CODES["m2m100"]
+    write_json(
+        folder / "vocab.json", {token: index for index, token in enumerate(tokens)}
+    )
+    codes = transformers.models.m2m_100.tokenization_m2m_100.FAIRSEQ_LANGUAGE_CODES[
+        "m2m100"
+    ]
     specials = {"additional_special_tokens": [f"__{code}__" for code in codes]}
     write_json(folder / "tokenizer_config.json", specials)
     config = transformers.M2M100Config(vocab_size=len(tokens) + 108, **BART_SHAPE)
@@ -364,9 +430,15 @@ def nllb(folder: Path) -> None:
         model.config.save_pretrained(folder)
         model.generation_config.save_pretrained(folder)
         tensors = model.state_dict()
-        shard_of = {name: f"pytorch_model-{1 + ('.layers.' in name)}-of-2.bin" for name in tensors}
+        shard_of = {
+            name: f"pytorch_model-{1 + ('.layers.' in name)}-of-2.bin"
+            for name in tensors
+        }
         for shard in set(shard_of.values()):
-            torch.save({n: t for n, t in tensors.items() if shard_of[n] == shard}, folder / shard)
+            torch.save(
+                {n: t for n, t in tensors.items() if shard_of[n] == shard},
+                folder / shard,
+            )
         index = {"metadata": {}, "weight_map": shard_of}
         write_json(folder / "pytorch_model.bin.index.json", index)
 
@@ -378,9 +450,13 @@ def bart(folder: Path) -> None:
     """Byte-level BPE in its two old files, with a summariser's decoding settings."""
     tokenizer = tokenizers.ByteLevelBPETokenizer()
     specials = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
-    tokenizer.train_from_iterator(BOTH, 330, show_progress=False, special_tokens=specials)
+    tokenizer.train_from_iterator(
+        BOTH, 330, show_progress=False, special_tokens=specials
+    )
     tokenizer.save_model(str(folder))
-    config = transformers.BartConfig(vocab_size=tokenizer.get_vocab_size(), **BART_SHAPE)
+    config = transformers.BartConfig(
+        vocab_size=tokenizer.get_vocab_size(), **BART_SHAPE
+    )
     model = transformers.BartForConditionalGeneration(config)
     model.generation_config.update(
         num_beams=4,
@@ -403,7 +479,9 @@ def mbart50(folder: Path) -> None:
     build_mbart(folder, "MBart50Tokenizer", 52, "relu")
 
 
-def build_mbart(folder: Path, tokenizer_class: str, codes: int, activation: str) -> None:
+def build_mbart(
+    folder: Path, tokenizer_class: str, codes: int, activation: str
+) -> None:
     pieces = train_pieces(folder / "sentencepiece.bpe.model", BOTH, 150)
     write_json(folder / "tokenizer_config.json", {"tokenizer_class": tokenizer_class})
     config = transformers.MBartConfig(
@@ -424,7 +502,9 @@ def bert(folder: Path) -> None:
     words = sorted({word.strip(".,?!").lower() for word in " ".join(ENGLISH).split()})
     letters = sorted(set("".join(ENGLISH).lower()) - {" "})
     specials = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
-    tokens = list(dict.fromkeys(specials + letters + [f"##{c}" for c in letters] + words))
+    tokens = list(
+        dict.fromkeys(specials + letters + [f"##{c}" for c in letters] + words)
+    )
     (folder / "vocab.txt").write_text("\n".join(tokens) + "\n", encoding="utf-8")
     config = transformers.BertConfig(vocab_size=len(tokens), **BERT_SHAPE)
     build(folder, transformers.BertForMaskedLM(config), Job([ENGLISH[3], GERMAN[3]]))

@@ -26,6 +26,7 @@ PREFIX = "translate English to German: "
 # An engine that overflows writes nonsense quickly, and that is no competitor.
 BLEU_SLACK = 1.0
 PRODUCTS = [(4096, 4096, 4096), (8192, 3072, 768), (1024, 32128, 512)]
+TIERS = [("cooperative", torch.float16), ("portable", torch.float32)]
 
 
 class Comparison:
@@ -117,9 +118,12 @@ class Comparison:
         print("\n| M × N × K | Tier | TFLOP/s | cuBLAS | Share |\n|---|---|---|---|---|")
         for shape in PRODUCTS:
             size = "x".join(map(str, shape))
-            results = self.postedit("kernels", "--matmul", size)["results"]
-            for tier, dtype in (("cooperative", torch.float16), ("portable", torch.float32)):
-                rates = [row["tflops"] for row in results if row["variant"].startswith(tier)]
+            for tier, dtype in TIERS:
+                (found,) = self.postedit("kernels", "--matmul", size, "--variant", tier)[
+                    "workloads"
+                ]
+                times = [row["seconds"] for row in found["variants"] if row["correct"]]
+                rates = [found["flops"] / seconds / 1e12 for seconds in times]
                 ours, peer = max(rates, default=0.0), product_rate(shape, dtype)
                 print(f"| {size} | {tier} | {ours:.1f} | {peer:.1f} | {ours / peer:.0%} |")
 

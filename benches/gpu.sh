@@ -1,0 +1,70 @@
+#!/usr/bin/env bash
+# Checks and times everything on a GPU, and saves one log for each step.
+#
+#   benches/gpu.sh OUT_DIR [STEP...]
+#
+# Without steps it runs them all. A step that fails or runs out of time does not stop the others.
+# The peers need an NVIDIA card and the packages that compare.py lists.
+set -uo pipefail
+cd "$(dirname "$0")/.."
+out=${1:?name a folder for the results}
+shift
+mkdir -p "$out"
+
+postedit=${POSTEDIT:-target/release/postedit}
+data=${DATA:-../shared/data}
+small=${T5_SMALL:-google-t5/t5-small}
+base=${T5_BASE:-google-t5/t5-base}
+limit=${STEP_SECONDS:-300}
+news=$data/mt/newstest2014.en-de
+[ -x "$postedit" ] || cargo build --release || exit 1
+
+compare() { python3 benches/compare.py "$@" --postedit "$postedit"; }
+timed() { "$postedit" bench translate "$@" --from en --device gpu; }
+
+check() { "$postedit" devices && "$postedit" devices --check; }
+kernels() { "$postedit" bench kernels --json --roofline "$out/roofline.svg" >"$out/kernels.json"; }
+products() { compare products; }
+profile() { timed "$news.en" --to de --model "$small" --raw --profile "$out/trace.json"; }
+small() { compare translate --src "$news.en" --ref "$news.de" --model "$small"; }
+base() { compare translate --src "$news.en" --ref "$news.de" --model "$base"; }
+edit() {
+    local wiki=$data/ape/wiki.dev
+    compare edit --src "$wiki.src" --mt "$wiki.mt" --ref "$wiki.pe" --model weights/wiki-en-de
+}
+opus() { compare shapes --src "$news.en" --shape opus-mt --skip-transformers; }
+nllb() { compare shapes --src "$news.en" --shape nllb-600m --lines 1000 --skip-transformers; }
+
+# BLEU at each precision, for both models.
+precisions() {
+    for model in "$small" "$base"; do
+        for precision in f32 f16 int8; do
+            timed "$news.en" --to de --model "$model" --raw --precision $precision --runs 1 -o "$out/output.de"
+            "$postedit" score --hyp "$out/output.de" --ref "$news.de"
+        done
+    done
+}
+
+# What DX12 and older cards get.
+portable() { POSTEDIT_GPU_OFF=all timed "$news.en" --to de --model "$small" --raw; }
+
+# With the guards on: short lines, paragraphs and another language.
+variety() {
+    cut -d ' ' -f 1-3 "$news.en" >"$out/short.en"
+    paste -d ' ' - - - - - - - - <"$news.en" >"$out/paragraphs.en"
+    for file in "$news.en" "$out/short.en" "$out/paragraphs.en"; do
+        timed "$file" --to de --model "$small"
+    done
+    timed "$data/mt/newstest2014.en-fr.en" --to fr --model "$small"
+}
+
+steps=(check kernels profile small edit base products precisions portable variety opus nllb)
+export out postedit data small base news
+export -f compare timed "${steps[@]}"
+[ $# -gt 0 ] || set -- "${steps[@]}"
+failed=0
+for step; do
+    echo "== $step"
+    timeout "$limit" bash -ec "$step" 2>&1 | tee "$out/$step.log" || failed=1
+done
+exit $failed

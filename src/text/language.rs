@@ -46,12 +46,8 @@ const BEFORE_NUMBERS: &str = "no nos nr n art p pp vol fig sec ch chap ver v op 
     jan feb mar apr jun jul aug sep sept oct okt nov dec dez";
 
 impl Language {
-    /// Looks a language up by a tag such as `de`, `de-AT` or `deu_Latn`.
-    pub fn new(tag: &str) -> Self {
-        let primary = tag.split(['-', '_']).next().unwrap_or_default().to_ascii_lowercase();
-        let code = isolang::Language::from_639_3(&primary)
-            .and_then(|language| language.to_639_1())
-            .unwrap_or(&primary);
+    /// Looks a language up by its two-letter code.
+    pub fn new(code: &str) -> Self {
         let has_ordinal_dots = has("de cs da et fi hr hu is lv nb nn no pl sk sl sr tr", code);
         Language { has_ordinal_dots, ..lists(code) }
     }

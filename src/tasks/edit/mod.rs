@@ -11,6 +11,7 @@ use super::engine::Corrector;
 use super::progress::Progress;
 use super::{EditingModel, TaskError};
 use crate::model::LoadOptions;
+use crate::model::language::primary;
 use crate::text::{Alphabet, Glossary, Languages, Markup, Outcome, Rule};
 
 /// The choices of an [`Editor`]. Its search is set in [`Corrector::config`].
@@ -75,7 +76,8 @@ impl<Model: EditingModel> Editor<Model> {
             model.view(text)
         });
         let (from, to) = model.languages();
-        let context = Context { options, alphabet, languages: Languages::new(from, to) };
+        let context =
+            Context { options, alphabet, languages: Languages::new(&primary(from), &primary(to)) };
         let mut segments: Vec<Segment> = segments
             .par_iter()
             .map(|(source, draft)| Segment::new(source, draft, &context))

@@ -14,6 +14,7 @@ mod unmask;
 use super::engine::Generator;
 use super::{TaskError, TranslationModel};
 use crate::model::LoadOptions;
+use crate::model::language::primary;
 use crate::search::Settings;
 use crate::text::{Alphabet, Glossary, Languages, Markup, Outcome, Rule};
 
@@ -82,7 +83,8 @@ impl<Model: TranslationModel> Translator<Model> {
         let settings =
             Settings { n_best: 1, ..options.settings.clone().unwrap_or_else(|| model.settings()) };
         let (from, to) = model.languages();
-        let languages = Languages::new(from.unwrap_or_default(), to.unwrap_or_default());
+        let languages =
+            Languages::new(&primary(from.unwrap_or_default()), &primary(to.unwrap_or_default()));
         batch::Batch::new(segments, languages, options, settings, alphabet)
             .translate(model, progress)
     }

@@ -12,13 +12,17 @@ const FULL_LINE: usize = 60;
 /// Lines shorter than this, in text without punctuation, are taken for a list.
 const LIST_ITEM: usize = 25;
 
+/// The most bytes searched for the word after a full stop. Without a bound, a run of signs takes quadratic time.
+const LOOKAHEAD: usize = 1024;
+
 /// Cuts text into sentences. The ranges cover all of it, and a line feed always ends one.
 pub(super) fn sentences(text: &str, language: &Language) -> Vec<Range<usize>> {
     let mut sentences = Vec::new();
     let mut start = 0;
     if may_have_several(text) {
-        for (offset, _) in text.split_sentence_bound_indices().skip(1) {
-            if is_boundary(&text[start..offset], &text[offset..], language) {
+        for offset in proposed_boundaries(text) {
+            let after = &text[offset..text.floor_char_boundary(offset + LOOKAHEAD)];
+            if is_boundary(&text[start..offset], after, language) {
                 sentences.push(start..offset);
                 start = offset;
             }
@@ -26,6 +30,21 @@ pub(super) fn sentences(text: &str, language: &Language) -> Vec<Range<usize>> {
     }
     sentences.push(start..text.len());
     sentences
+}
+
+/// Unicode's default boundaries, sought a block at a time. A block ends after a letter, where none can be.
+fn proposed_boundaries(text: &str) -> Vec<usize> {
+    let (mut boundaries, mut start) = (Vec::new(), 0);
+    while start < text.len() {
+        let mut block = &text[start..text.floor_char_boundary(start + LOOKAHEAD)];
+        if start + block.len() < text.len() && block.contains(char::is_alphabetic) {
+            block = block.trim_end_matches(|last: char| !last.is_alphabetic());
+        }
+        boundaries
+            .extend(block.split_sentence_bound_indices().skip(1).map(|(offset, _)| start + offset));
+        start += block.len();
+    }
+    boundaries
 }
 
 /// Spares most single sentences the Unicode algorithm.

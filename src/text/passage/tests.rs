@@ -46,6 +46,14 @@ fn splits_at_sentence_ends_only() {
 }
 
 #[test]
+fn splits_long_paragraphs_throughout() {
+    assert_eq!(
+        sentences("en", &"Dr. Lee saw no. 4 stop. ".repeat(500)),
+        ["Dr. Lee saw no. 4 stop."; 500]
+    );
+}
+
+#[test]
 fn joins_wrapped_lines_and_keeps_real_ones() {
     assert_eq!(
         sentences("en", "<p>Your parcel has\n\tnot arrived.</p>"),

@@ -52,9 +52,10 @@ impl Languages {
         match tokenizer.kind() {
             Kind::T5 if languages.tokens.is_empty() => languages.tasks = read_tasks(config)?,
             Kind::Marian { .. } => {
-                // Models of a group of languages hold its name here, such as `gem` or `ROMANCE`.
+                // Models of a group of languages hold its name here, such as `gem`, `sh` or `ROMANCE`.
                 let single = |code: &String| {
                     code.len() <= 3
+                        && language::primary(code) != "sh"
                         && isolang::Language::from_639_1(&language::primary(code)).is_some()
                 };
                 languages.source = settings.get("source_lang")?.filter(single);
@@ -104,7 +105,11 @@ impl Languages {
         check_only_language("from", self.source.as_deref(), from)?;
         match tokenizer.kind() {
             _ if self.tokens.is_empty() => check_only_language("into", self.target.as_deref(), to)?,
-            Kind::Marian { .. } => direction.source_before.push(self.target_token(to, None)?),
+            Kind::Marian { .. } => {
+                direction
+                    .source_before
+                    .push(self.target_token(to.or(self.target.as_deref()), None)?);
+            }
             Kind::T5 => {
                 let marker = tokenizer.piece(self.target_token(to, None)?, Side::Source);
                 direction.source_before = tokenizer.encode_source_with_specials(marker)?;

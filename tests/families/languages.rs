@@ -40,6 +40,13 @@ fn each_family_gets_its_own_codes_in_its_own_places() {
 }
 
 #[test]
+fn a_marian_model_with_one_declared_target_needs_no_language() {
+    let copy = Copy::of("marian");
+    copy.set("tokenizer_config.json", "target_lang", "de");
+    assert_eq!(layout(&load(&copy), None, None), ">>deu<<…</s> | <pad>");
+}
+
+#[test]
 fn nllb_can_ask_for_the_old_order() {
     let copy = Copy::of("nllb");
     copy.set("tokenizer_config.json", "legacy_behaviour", true);

@@ -121,6 +121,15 @@ fn a_token_added_in_fine_tuning_is_text() {
 }
 
 #[test]
+fn a_language_code_listed_as_an_added_token_is_still_special() {
+    let copy = Copy::of("m2m100");
+    let code = Tokenizer::from_folder(&copy).unwrap().token_id("__de__").unwrap();
+    fs::write(copy.join("added_tokens.json"), format!(r#"{{"__de__": {code}}}"#)).unwrap();
+    let tokens = Tokenizer::from_folder(&copy).unwrap().encode_source("__de__").unwrap();
+    assert!(!tokens.contains(&code));
+}
+
+#[test]
 fn a_vocabulary_of_the_other_language_gets_a_warning() {
     assert_eq!(load(&fixture("marian-separate")).warnings, [""; 0]);
     let copy = Copy::of("marian-separate");

@@ -140,7 +140,7 @@ impl Vocabulary {
         let (mut chunks, mut start) = (Vec::new(), 0);
         for found in self.finder.find_iter(text) {
             let token = &self.added[found.pattern()];
-            if (token.special && !specials) || found.start() < start {
+            if (self.special[token.id as usize] && !specials) || found.start() < start {
                 continue;
             }
             let (before, after) = (&text[start..found.start()], &text[found.end()..]);

@@ -16,6 +16,10 @@ from typing import Any
 import torch
 import transformers
 
+# Transformers' classes gain their attributes at run time, so they cannot be checked.
+Model = Any
+Tokenizer = Any
+
 FIXTURES = Path(__file__).resolve().parent.parent / "tests" / "fixtures" / "models"
 
 # Text on which tokenisers differ: spaces, unknown characters, normalisation, special tokens.
@@ -48,7 +52,7 @@ class Job:
     texts: list[str] = field(default_factory=lambda: AWKWARD_TEXTS)
 
 
-def load(name: str) -> tuple[Any, Any]:
+def load(name: str) -> tuple[Model, Tokenizer]:
     """Loads a model in f32, and its tokeniser, the way a user would."""
     config = transformers.AutoConfig.from_pretrained(name)
     loader: Any = transformers.AutoModel
@@ -66,7 +70,7 @@ def sample(values: torch.Tensor) -> dict[str, Any]:
     return {"rows": rows, "column_step": step, "values": kept}
 
 
-def tokenise(tokenizer: Any, text: str) -> dict[str, Any]:
+def tokenise(tokenizer: Tokenizer, text: str) -> dict[str, Any]:
     target = tokenizer(text_target=text, add_special_tokens=False).input_ids
     return {
         "text": text,
@@ -76,18 +80,14 @@ def tokenise(tokenizer: Any, text: str) -> dict[str, Any]:
     }
 
 
-def starts_with_code(tokenizer: Any) -> bool:
+def starts_with_code(tokenizer: Tokenizer) -> bool:
     return isinstance(tokenizer, transformers.MBartTokenizer)
 
 
-def generate(model: Any, tokenizer: Any, job: Job, sentence: str) -> dict[str, Any]:
+def generate(model: Model, tokenizer: Tokenizer, job: Job, sentence: str) -> dict[str, Any]:
     options: dict[str, Any] = {"max_new_tokens": job.max_new_tokens}
     if job.target_code:
-        key = (
-            "decoder_start_token_id"
-            if starts_with_code(tokenizer)
-            else "forced_bos_token_id"
-        )
+        key = "decoder_start_token_id" if starts_with_code(tokenizer) else "forced_bos_token_id"
         options[key] = tokenizer.convert_tokens_to_ids(job.target_code)
     inputs = tokenizer(job.prefix + sentence, return_tensors="pt")
     case = {"text": sentence, "input": inputs.input_ids[0].tolist()}
@@ -96,8 +96,7 @@ def generate(model: Any, tokenizer: Any, job: Job, sentence: str) -> dict[str, A
     return case
 
 
-@torch.no_grad()
-def record(model: Any, tokenizer: Any, job: Job) -> dict[str, Any]:
+def record(model: Model, tokenizer: Tokenizer, job: Job) -> dict[str, Any]:
     """Tokens, generated output, and logits or hidden states."""
     if job.source_code:
         tokenizer.src_lang = tokenizer.tgt_lang = job.source_code
@@ -108,9 +107,7 @@ def record(model: Any, tokenizer: Any, job: Job) -> dict[str, Any]:
         "texts": [tokenise(tokenizer, text) for text in job.texts],
     }
     if not model.config.is_encoder_decoder:
-        pair = tokenizer(
-            *job.sentences[:2], return_token_type_ids=True, return_tensors="pt"
-        )
+        pair = tokenizer(*job.sentences[:2], return_token_type_ids=True, return_tensors="pt")
         reference["pair"] = job.sentences[:2]
         reference["input"] = pair.input_ids[0].tolist()
         reference["second_input"] = pair.token_type_ids[0].tolist()
@@ -118,13 +115,9 @@ def record(model: Any, tokenizer: Any, job: Job) -> dict[str, Any]:
         return reference
 
     cases = [generate(model, tokenizer, job, sentence) for sentence in job.sentences]
-    target = tokenizer(
-        text_target=job.sentences[-1], add_special_tokens=False
-    ).input_ids
+    target = tokenizer(text_target=job.sentences[-1], add_special_tokens=False).input_ids
     forced = job.target_code and not starts_with_code(tokenizer)
-    opening = (
-        2 if forced or model.generation_config.forced_bos_token_id is not None else 1
-    )
+    opening = 2 if forced or model.generation_config.forced_bos_token_id is not None else 1
     source, fed = cases[0]["input"], cases[0]["greedy"][:opening] + target
     logits = model(torch.tensor([source]), decoder_input_ids=torch.tensor([fed])).logits
     reference["max_new_tokens"] = job.max_new_tokens
@@ -167,9 +160,7 @@ def digest_corpora(folder: Path, corpora: list[Path]) -> dict[str, Any]:
         lines = corpus.read_text(encoding="utf-8").removesuffix("\n").split("\n")
         results = [tokenise(tokenizer, line) for line in lines]
         digests[corpus.name] = {
-            key: hashlib.sha256(
-                "".join(f"{each[key]}\n" for each in results).encode()
-            ).hexdigest()
+            key: hashlib.sha256("".join(f"{each[key]}\n" for each in results).encode()).hexdigest()
             for key in ["source", "target", "decoded"]
         }
     return digests

@@ -23,7 +23,7 @@ import sentencepiece
 import tokenizers
 import torch
 import transformers
-from model_references import FIXTURES, Job, load, record, write
+from model_references import FIXTURES, Job, Model, load, record, write
 
 ENGLISH = [
     "The pump stopped at 10000 turns, and nobody knew why.",
@@ -81,19 +81,15 @@ BERT_SHAPE = {
 }
 
 
-def write_json(path: Path, value: Any) -> None:
-    path.write_text(
-        json.dumps(value, ensure_ascii=False, indent=1) + "\n", encoding="utf-8"
-    )
+def write_json(path: Path, value: object) -> None:
+    path.write_text(json.dumps(value, ensure_ascii=False, indent=1) + "\n", encoding="utf-8")
 
 
-def update_json(path: Path, **values: Any) -> None:
+def update_json(path: Path, **values: object) -> None:
     write_json(path, json.loads(path.read_text(encoding="utf-8")) | values)
 
 
-def train_pieces(
-    path: Path, sentences: list[str], size: int, **options: Any
-) -> list[str]:
+def train_pieces(path: Path, sentences: list[str], size: int, **options: object) -> list[str]:
     """Trains a SentencePiece model and returns its pieces."""
 
     def code_points(text: str) -> str:
@@ -101,13 +97,11 @@ def train_pieces(
 
     rules = Path("rules.tsv")
     rules.write_text(
-        "".join(
-            f"{code_points(old)}\t{code_points(new)}\n"
-            for old, new in NORMALISATION.items()
-        )
+        "".join(f"{code_points(old)}\t{code_points(new)}\n" for old, new in NORMALISATION.items())
     )
     model = io.BytesIO()
-    sentencepiece.SentencePieceTrainer.train(
+    train: Callable[..., object] = sentencepiece.SentencePieceTrainer.train
+    train(
         sentence_iterator=iter(sentences * 3),
         model_writer=model,
         vocab_size=size,
@@ -123,7 +117,7 @@ def train_pieces(
     return [processor.id_to_piece(index) for index in range(len(processor))]
 
 
-def keep_only_tokenizer_json(folder: Path, pieces_file: str, **settings: Any) -> int:
+def keep_only_tokenizer_json(folder: Path, pieces_file: str, **settings: object) -> int:
     """Converts a SentencePiece file as Transformers does, and returns the number of tokens."""
     write_json(folder / "tokenizer_config.json", settings)
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
@@ -132,7 +126,7 @@ def keep_only_tokenizer_json(folder: Path, pieces_file: str, **settings: Any) ->
     return len(tokenizer)
 
 
-def randomise(model: Any) -> None:
+def randomise(model: Model) -> None:
     """Gives every weight and bias a size at which a mistake in its use shows."""
     for name, tensor in [*model.named_parameters(), *model.named_buffers()]:
         is_sinusoid = "embed_positions" in name and not tensor.requires_grad
@@ -144,15 +138,14 @@ def randomise(model: Any) -> None:
             tensor.data.normal_(0, 0.1 if name.endswith(".bias") else 0.4)
 
 
-def is_telling(reference: dict[str, Any], config: Any) -> bool:
+def is_telling(reference: dict[str, Any], model: Model) -> bool:
     """Whether the outputs vary, end both ways, and tell beam search from greedy search."""
     cases = reference["cases"]
     outputs = [case[search] for case in cases for search in ["greedy", "beam"]]
-    limit, end = reference["max_new_tokens"], config.eos_token_id
+    limit, end = reference["max_new_tokens"], model.config.eos_token_id
     # M2M-100 gives a padding token no position. Only a random model would generate one.
-    if config.model_type == "m2m_100" and any(
-        config.pad_token_id in each for each in outputs
-    ):
+    padding = model.config.pad_token_id
+    if model.config.model_type == "m2m_100" and any(padding in each for each in outputs):
         return False
     return (
         any(4 < len(output) <= limit and output[-1] == end for output in outputs)
@@ -163,7 +156,7 @@ def is_telling(reference: dict[str, Any], config: Any) -> bool:
 
 
 def build(
-    folder: Path, model: Any, job: Job, save: Callable[[Any], None] | None = None
+    folder: Path, model: Model, job: Job, save: Callable[[Model], None] | None = None
 ) -> None:
     """Saves the first seed whose outputs are telling. References come from the saved files."""
     for seed in range(200):
@@ -173,21 +166,19 @@ def build(
             model.get_output_embeddings().weight.data[model.config.eos_token_id] *= 1.5
         (save or (lambda model: model.save_pretrained(folder)))(model)
         reference = record(*load(str(folder)), job)
-        if "cases" not in reference or is_telling(reference, model.config):
+        if "cases" not in reference or is_telling(reference, model):
             return write(folder.name, reference)
     raise RuntimeError(f"no seed gives {folder.name} telling outputs")
 
 
-def untie_output(model: Any) -> Any:
+def untie_output(model: Model) -> Model:
     model.lm_head.weight = torch.nn.Parameter(model.lm_head.weight.detach().clone())
     return model
 
 
 def t5(folder: Path) -> None:
     """Like t5-small: `tokenizer.json`, tied embeddings, task prefixes."""
-    train_pieces(
-        folder / "spiece.model", BOTH, 180, pad_id=0, eos_id=1, unk_id=2, bos_id=-1
-    )
+    train_pieces(folder / "spiece.model", BOTH, 180, pad_id=0, eos_id=1, unk_id=2, bos_id=-1)
     size = keep_only_tokenizer_json(
         folder,
         "spiece.model",
@@ -196,15 +187,10 @@ def t5(folder: Path) -> None:
         clean_up_tokenization_spaces=True,
     )
     tasks = {
-        f"translation_en_to_{code}": {
-            "prefix": f"translate English to {name}: ",
-            "num_beams": 4,
-        }
+        f"translation_en_to_{code}": {"prefix": f"translate English to {name}: ", "num_beams": 4}
         for code, name in [("de", "German"), ("fr", "French")]
     }
-    config = transformers.T5Config(
-        vocab_size=size + 3, task_specific_params=tasks, **T5_SHAPE
-    )
+    config = transformers.T5Config(vocab_size=size + 3, task_specific_params=tasks, **T5_SHAPE)
     build(folder, transformers.T5ForConditionalGeneration(config), T5_JOB)
 
 
@@ -229,9 +215,7 @@ def t5_editor(folder: Path) -> None:
     (folder / "README.md").unlink()
     modules = sorted(config.target_modules)
     update_json(
-        folder / "adapter_config.json",
-        base_model_name_or_path="../t5",
-        target_modules=modules,
+        folder / "adapter_config.json", base_model_name_or_path="../t5", target_modules=modules
     )
     template = "translate English to German: {src} <extra_id_0> {mt}"
     settings = {"beam": 1, "edit_penalty": 1.0, "conservativeness": 0.0, "margin": 1.0}
@@ -239,7 +223,7 @@ def t5_editor(folder: Path) -> None:
     write_json(folder / "editor.json", languages | settings)
     saved = peft.PeftModel.from_pretrained(load(str(FIXTURES / "t5"))[0], folder)
     sentences = [
-        f"{source} <extra_id_0> {draft}" for source, draft in zip(ENGLISH, GERMAN)
+        f"{source} <extra_id_0> {draft}" for source, draft in zip(ENGLISH, GERMAN, strict=True)
     ]
     job = replace(T5_JOB, sentences=sentences[3:1:-1])
     write(folder.name, record(saved.merge_and_unload(), tokenizer, job))
@@ -251,11 +235,9 @@ def mt5(folder: Path) -> None:
     pieces = train_pieces(folder / "spiece.model", BOTH, 150, **ids)
     settings = {"tokenizer_class": "T5Tokenizer", "extra_ids": 2}
     write_json(folder / "tokenizer_config.json", settings)
-    config = transformers.MT5Config(
-        vocab_size=len(pieces) + 2, num_decoder_layers=1, **T5_SHAPE
-    )
+    config = transformers.MT5Config(vocab_size=len(pieces) + 2, num_decoder_layers=1, **T5_SHAPE)
 
-    def save(model: Any) -> None:
+    def save(model: Model) -> None:
         model.bfloat16().save_pretrained(folder, max_shard_size="20KB")
 
     model = untie_output(transformers.MT5ForConditionalGeneration(config))
@@ -264,19 +246,10 @@ def mt5(folder: Path) -> None:
 
 def madlad(folder: Path) -> None:
     """Target markers in the source, and no `shared.weight`."""
-    ids = {
-        "unk_id": 0,
-        "bos_id": 1,
-        "eos_id": 2,
-        "user_defined_symbols": ["<2de>", "<2pt_BR>"],
-    }
+    ids = {"unk_id": 0, "bos_id": 1, "eos_id": 2, "user_defined_symbols": ["<2de>", "<2pt_BR>"]}
     train_pieces(folder / "spiece.model", BOTH, 150, **ids)
     size = keep_only_tokenizer_json(
-        folder,
-        "spiece.model",
-        tokenizer_class="T5Tokenizer",
-        extra_ids=0,
-        pad_token="<s>",
+        folder, "spiece.model", tokenizer_class="T5Tokenizer", extra_ids=0, pad_token="<s>"
     )
     config = transformers.T5Config(
         vocab_size=size,
@@ -287,7 +260,7 @@ def madlad(folder: Path) -> None:
         **T5_SHAPE | {"num_layers": 1},
     )
 
-    def save(model: Any) -> None:
+    def save(model: Model) -> None:
         model.config.save_pretrained(folder)
         model.generation_config.save_pretrained(folder)
         settings = json.loads((folder / "config.json").read_text())
@@ -295,22 +268,16 @@ def madlad(folder: Path) -> None:
         write_json(folder / "config.json", settings | {"tie_word_embeddings": False})
         tensors = model.state_dict()
         del tensors["shared.weight"], tensors["encoder.embed_tokens.weight"]
-        safetensors.torch.save_file(
-            tensors, folder / "model.safetensors", {"format": "pt"}
-        )
+        safetensors.torch.save_file(tensors, folder / "model.safetensors", {"format": "pt"})
 
     # Transformers takes id 2 for the unknown token of any T5, so no text here has one.
     job = replace(JOB, prefix="<2de> ", texts=GERMAN[:2])
-    build(
-        folder, untie_output(transformers.T5ForConditionalGeneration(config)), job, save
-    )
+    build(folder, untie_output(transformers.T5ForConditionalGeneration(config)), job, save)
 
 
 def marian_pieces(folder: Path) -> tuple[list[str], list[str]]:
     source = train_pieces(folder / "source.spm", ENGLISH, 110)
-    return sorted(source[3:]), sorted(
-        train_pieces(folder / "target.spm", GERMAN, 110)[3:]
-    )
+    return sorted(source[3:]), sorted(train_pieces(folder / "target.spm", GERMAN, 110)[3:])
 
 
 def write_marian_vocabulary(path: Path, pieces: list[str]) -> int:
@@ -322,26 +289,14 @@ def write_marian_vocabulary(path: Path, pieces: list[str]) -> int:
 def marian(folder: Path) -> None:
     """An early OPUS-MT upload: a pickle, several targets, decoding settings in `config.json`."""
     source, target = marian_pieces(folder)
-    size = write_marian_vocabulary(
-        folder / "vocab.json", [">>nld<<", *target, ">>deu<<", *source]
-    )
-    write_json(
-        folder / "tokenizer_config.json", {"source_lang": "eng", "target_lang": "gmw"}
-    )
-    ids = {
-        "pad_token_id": size - 1,
-        "decoder_start_token_id": size - 1,
-        "eos_token_id": 0,
-    }
+    size = write_marian_vocabulary(folder / "vocab.json", [">>nld<<", *target, ">>deu<<", *source])
+    write_json(folder / "tokenizer_config.json", {"source_lang": "eng", "target_lang": "gmw"})
+    ids = {"pad_token_id": size - 1, "decoder_start_token_id": size - 1, "eos_token_id": 0}
     config = transformers.MarianConfig(
-        vocab_size=size,
-        activation_function="swish",
-        scale_embedding=True,
-        **ids,
-        **BART_SHAPE,
+        vocab_size=size, activation_function="swish", scale_embedding=True, **ids, **BART_SHAPE
     )
 
-    def save(model: Any) -> None:
+    def save(model: Model) -> None:
         model.config.save_pretrained(folder)
         settings = {"bad_words_ids": [[size - 1]], "num_beams": 6, "max_length": 64}
         update_json(folder / "config.json", **settings)
@@ -349,12 +304,7 @@ def marian(folder: Path) -> None:
         torch.save(tensors, folder / "pytorch_model.bin")
         torch.save(tensors, folder / "legacy.bin", _use_new_zipfile_serialization=False)
 
-    build(
-        folder,
-        transformers.MarianMTModel(config),
-        replace(JOB, prefix=">>deu<< "),
-        save,
-    )
+    build(folder, transformers.MarianMTModel(config), replace(JOB, prefix=">>deu<< "), save)
 
 
 def marian_separate(folder: Path) -> None:
@@ -362,15 +312,11 @@ def marian_separate(folder: Path) -> None:
     source, target = marian_pieces(folder)
     size = write_marian_vocabulary(folder / "vocab.json", source)
     fillers = [f"filler{index}" for index in range(len(source) - len(target) + 8)]
-    target_size = write_marian_vocabulary(
-        folder / "target_vocab.json", target + fillers
-    )
+    target_size = write_marian_vocabulary(folder / "target_vocab.json", target + fillers)
     # Transformers uses one padding id for both sides.
     target_ids = json.loads((folder / "target_vocab.json").read_text(encoding="utf-8"))
     displaced = list(target_ids)[size - 1]
-    update_json(
-        folder / "target_vocab.json", **{"<pad>": size - 1, displaced: target_size - 1}
-    )
+    update_json(folder / "target_vocab.json", **{"<pad>": size - 1, displaced: target_size - 1})
     settings = {"source_lang": "en", "target_lang": "de", "separate_vocabs": True}
     write_json(folder / "tokenizer_config.json", settings)
     config = transformers.MarianConfig(
@@ -391,21 +337,15 @@ def marian_separate(folder: Path) -> None:
 
 def m2m100(folder: Path) -> None:
     """SentencePiece BPE numbered by `vocab.json`, in a pickle of f16."""
-    pieces = train_pieces(
-        folder / "sentencepiece.bpe.model", BOTH, 150, model_type="bpe"
-    )
+    pieces = train_pieces(folder / "sentencepiece.bpe.model", BOTH, 150, model_type="bpe")
     tokens = ["<s>", "<pad>", "</s>", "<unk>", *sorted(pieces[3:])]
-    write_json(
-        folder / "vocab.json", {token: index for index, token in enumerate(tokens)}
-    )
-    codes = transformers.models.m2m_100.tokenization_m2m_100.FAIRSEQ_LANGUAGE_CODES[
-        "m2m100"
-    ]
+    write_json(folder / "vocab.json", {token: index for index, token in enumerate(tokens)})
+    codes = transformers.models.m2m_100.tokenization_m2m_100.FAIRSEQ_LANGUAGE_CODES["m2m100"]
     specials = {"additional_special_tokens": [f"__{code}__" for code in codes]}
     write_json(folder / "tokenizer_config.json", specials)
     config = transformers.M2M100Config(vocab_size=len(tokens) + 108, **BART_SHAPE)
 
-    def save(model: Any) -> None:
+    def save(model: Model) -> None:
         model.config.save_pretrained(folder)
         update_json(folder / "config.json", num_beams=5, early_stopping=True)
         torch.save(model.half().state_dict(), folder / "pytorch_model.bin")
@@ -426,19 +366,13 @@ def nllb(folder: Path) -> None:
     )
     config = transformers.M2M100Config(vocab_size=size + 2, **BART_SHAPE)
 
-    def save(model: Any) -> None:
+    def save(model: Model) -> None:
         model.config.save_pretrained(folder)
         model.generation_config.save_pretrained(folder)
         tensors = model.state_dict()
-        shard_of = {
-            name: f"pytorch_model-{1 + ('.layers.' in name)}-of-2.bin"
-            for name in tensors
-        }
+        shard_of = {name: f"pytorch_model-{1 + ('.layers.' in name)}-of-2.bin" for name in tensors}
         for shard in set(shard_of.values()):
-            torch.save(
-                {n: t for n, t in tensors.items() if shard_of[n] == shard},
-                folder / shard,
-            )
+            torch.save({n: t for n, t in tensors.items() if shard_of[n] == shard}, folder / shard)
         index = {"metadata": {}, "weight_map": shard_of}
         write_json(folder / "pytorch_model.bin.index.json", index)
 
@@ -450,13 +384,9 @@ def bart(folder: Path) -> None:
     """Byte-level BPE in its two old files, with a summariser's decoding settings."""
     tokenizer = tokenizers.ByteLevelBPETokenizer()
     specials = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
-    tokenizer.train_from_iterator(
-        BOTH, 330, show_progress=False, special_tokens=specials
-    )
+    tokenizer.train_from_iterator(BOTH, 330, show_progress=False, special_tokens=specials)
     tokenizer.save_model(str(folder))
-    config = transformers.BartConfig(
-        vocab_size=tokenizer.get_vocab_size(), **BART_SHAPE
-    )
+    config = transformers.BartConfig(vocab_size=tokenizer.get_vocab_size(), **BART_SHAPE)
     model = transformers.BartForConditionalGeneration(config)
     model.generation_config.update(
         num_beams=4,
@@ -479,9 +409,7 @@ def mbart50(folder: Path) -> None:
     build_mbart(folder, "MBart50Tokenizer", 52, "relu")
 
 
-def build_mbart(
-    folder: Path, tokenizer_class: str, codes: int, activation: str
-) -> None:
+def build_mbart(folder: Path, tokenizer_class: str, codes: int, activation: str) -> None:
     pieces = train_pieces(folder / "sentencepiece.bpe.model", BOTH, 150)
     write_json(folder / "tokenizer_config.json", {"tokenizer_class": tokenizer_class})
     config = transformers.MBartConfig(
@@ -502,9 +430,7 @@ def bert(folder: Path) -> None:
     words = sorted({word.strip(".,?!").lower() for word in " ".join(ENGLISH).split()})
     letters = sorted(set("".join(ENGLISH).lower()) - {" "})
     specials = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
-    tokens = list(
-        dict.fromkeys(specials + letters + [f"##{c}" for c in letters] + words)
-    )
+    tokens = list(dict.fromkeys(specials + letters + [f"##{c}" for c in letters] + words))
     (folder / "vocab.txt").write_text("\n".join(tokens) + "\n", encoding="utf-8")
     config = transformers.BertConfig(vocab_size=len(tokens), **BERT_SHAPE)
     build(folder, transformers.BertForMaskedLM(config), Job([ENGLISH[3], GERMAN[3]]))

@@ -2,7 +2,6 @@
 
 use std::io::IsTerminal;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use postedit::compute::{DeviceChoice, Precision};
 use postedit::model::LoadOptions;
 use postedit::tasks::engine::Runtime;
@@ -14,8 +13,8 @@ pub struct DeviceArgs {
     /// auto, gpu, cpu, or a number from `postedit devices`
     #[arg(long, default_value = "auto", env = "POSTEDIT_DEVICE")]
     device: DeviceChoice,
-    /// How weights are stored [default: f16 on a GPU, int8 on the CPU]
-    #[arg(long, value_parser = precision())]
+    /// How weights are stored: f32, f16 or int8 [default: f16 on a GPU, int8 on the CPU]
+    #[arg(long)]
     precision: Option<Precision>,
     /// Tokens in one pass through the model; fewer need less memory [default: by the device]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
@@ -36,12 +35,4 @@ impl DeviceArgs {
         let DeviceArgs { device, precision, offline, .. } = *self;
         LoadOptions { device, precision, offline, progress: std::io::stderr().is_terminal() }
     }
-}
-
-fn precision() -> impl TypedValueParser<Value = Precision> {
-    PossibleValuesParser::new(["f32", "f16", "int8"]).map(|name| match name.as_str() {
-        "f32" => Precision::F32,
-        "f16" => Precision::F16,
-        _ => Precision::Int8,
-    })
 }

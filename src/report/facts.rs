@@ -80,26 +80,31 @@ impl<'a> Segment<'a> {
 /// Writes the document with a line for each segment. It is valid JSON only once finished.
 pub struct Facts<W> {
     out: W,
+    /// Held back, so that a job that cannot start writes nothing.
+    opening: Vec<u8>,
     separator: &'static str,
 }
 
 impl<W: Write> Facts<W> {
-    /// Writes what precedes the segments.
-    pub fn new(mut out: W, header: &Header) -> io::Result<Self> {
-        write!(out, r#"{{"format":"postedit-report","version":{VERSION},"#)?;
-        write_fields(&mut out, header)?;
-        out.write_all(br#","segments":["#)?;
-        Ok(Facts { out, separator: "\n" })
+    /// Starts a document.
+    pub fn new(out: W, header: &Header) -> io::Result<Self> {
+        let mut opening =
+            format!(r#"{{"format":"postedit-report","version":{VERSION},"#).into_bytes();
+        write_fields(&mut opening, header)?;
+        opening.extend(br#","segments":["#);
+        Ok(Facts { out, opening, separator: "\n" })
     }
 
     /// Writes one segment.
     pub fn add(&mut self, record: &Record) -> io::Result<()> {
+        self.out.write_all(&std::mem::take(&mut self.opening))?;
         self.out.write_all(std::mem::replace(&mut self.separator, ",\n").as_bytes())?;
         Ok(serde_json::to_writer(&mut self.out, &Segment::new(record))?)
     }
 
     /// Writes the totals and returns the writer.
     pub fn finish(mut self, summary: &Summary, run: &Run) -> io::Result<W> {
+        self.out.write_all(&self.opening)?;
         write!(self.out, "\n],\"summary\":{},", serde_json::to_string(summary)?)?;
         write_fields(&mut self.out, run)?;
         self.out.write_all(b"}\n")?;

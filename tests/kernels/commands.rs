@@ -50,7 +50,7 @@ fn the_benchmark_reports_times_errors_and_a_plot() {
     for found in variants {
         let [seconds, share, error] =
             ["seconds", "share", "error"].map(|key| found[key].as_f64().unwrap());
-        assert!(seconds > 0.0 && share > 0.0 && error > 0.0 && error < 4e-3, "{found}");
+        assert!(seconds > 0.0 && share > 0.0 && error > 0.0 && error < 1e-2, "{found}");
     }
     let plot = std::fs::read_to_string(folder.path().join("plot.svg")).unwrap();
     assert!(

@@ -105,7 +105,7 @@ pub fn roofline(report: &Report) -> String {
         drawing.line(foot, ridge, roof);
         drawing.line(ridge, [RIGHT, ridge[1]], roof);
         let label = format!("{name} {} TFLOP/s", figure(height));
-        drawing.text([RIGHT - 6.0, ridge[1] - 6.0], "text-anchor='end'", &label);
+        drawing.text([ridge[0] - 8.0, ridge[1] - 3.0], "text-anchor='end'", &label);
     }
     let further = place([10.0 * start, 10.0 * start * slope]);
     let angle = (further[1] - foot[1]).atan2(further[0] - foot[0]).to_degrees();

@@ -261,7 +261,7 @@ impl Executor for GpuExecutor {
         let limit = self.context.capabilities.buffer_bytes;
         Budget {
             rows: 1 << by_speed.min(by_memory).clamp(128, 8192).ilog2(),
-            in_flight: if self.context.is_software() { 1 } else { IN_FLIGHT },
+            in_flight: IN_FLIGHT,
             // Rows are padded to whole quads, and downloads start with a stamp.
             buffer_bytes: limit - limit / 16,
             cache_bytes: (free_bytes / 2).max(256 << 20),

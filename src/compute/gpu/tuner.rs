@@ -18,8 +18,9 @@ const LEVELS: [u32; 10] = [1, 4, 16, 64, 128, 256, 512, 1024, 2048, 4096];
 const ROUNDS: (usize, f64) = (2, 3e-4);
 /// A variant is not timed on more rows once it takes this long.
 const MAX_SECONDS: f64 = 3e-3;
-/// Nor once it is this many times slower than the best, although its tiles are full.
+/// Nor once it is this many times slower than the best, with enough tiles to fill any device.
 const HOPELESS: f64 = 3.0;
+const ENOUGH_TILES: u32 = 512;
 /// A variant replaces the one below it only if this much faster, as each costs a compilation.
 const WORTH_SWITCHING: f64 = 1.05;
 
@@ -172,7 +173,9 @@ pub(super) fn time_class(
             let seconds = gpu.time(program, (&feed, trial.subject), ROUNDS)?;
             let outrun = timings.iter().any(|(_, other)| seconds > HOPELESS * other);
             timings.push((product, seconds));
-            if seconds > MAX_SECONDS || (outrun && rows >= 4 * product.tile()[0]) {
+            let [tile_rows, tile_columns] = product.tile();
+            let tiles = rows / tile_rows * (shape[1] as u32 / tile_columns);
+            if seconds > MAX_SECONDS || (outrun && tiles >= ENOUGH_TILES) {
                 break;
             }
         }

@@ -9,6 +9,8 @@ pub type Built<T = ()> = Result<T, ComputeError>;
 const SPARE_ENTRIES: usize = 3;
 /// Distinct input rows. A prime, so that no tile lines up with them.
 const INPUT_ROWS: usize = 251;
+/// Fills the inputs' low bits, so that rounding them shows.
+const INPUT_SCALE: f32 = 0.9;
 
 /// A plan and its feed, whose weights are on some executor.
 #[derive(Clone, Debug, Default)]
@@ -99,7 +101,7 @@ impl<'a> Builder<'a> {
         Ok(self.op(rows, width, |output| Op::Embed {
             matrix,
             rows,
-            scale: 1.0,
+            scale: INPUT_SCALE,
             residual: None,
             output,
         }))

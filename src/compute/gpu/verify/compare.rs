@@ -7,7 +7,7 @@ use crate::compute::{Candidate, ComputeError, Executor, Precision, Readback};
 
 /// The largest error that rounding explains, as a share of the largest number.
 pub fn tolerance(precision: Precision) -> f32 {
-    if precision == Precision::F32 { 2e-5 } else { 4e-3 }
+    if precision == Precision::F32 { 1e-4 } else { 1e-2 }
 }
 
 pub struct Expected {

@@ -60,7 +60,7 @@ fn sees(tile: Tile, query: u32, four_keys: vec4<u32>) -> vec4<bool> {
 }
 
 // Turns one query's dot products with four keys into masked scores.
-fn scores_of(tile: Tile, query: u32, head: u32, four_keys: vec4<u32>, dots: vec4<f32>) -> vec4<f32> {
+fn scores_of(tile: Tile, query: u32, head: u32, four_keys: vec4u, dots: vec4f) -> vec4f {
     var scores = dots * p.scale;
 #if BIAS
     let reach = vec4(i32(p.reach));

@@ -24,7 +24,8 @@ fn stage_keys(thread: u32, tile: Tile, head: u32, first: u32, offset: u32) {
     for (var item = thread; item < KEYS * HEAD_QUADS; item += THREADS) {
         let line = item / HEAD_QUADS;
         let quad = item % HEAD_QUADS;
-        staged[line * PITCH + quad] = load_keys(key_start(tile, first + line, head) + offset + quad);
+        let start = key_start(tile, first + line, head) + offset;
+        staged[line * PITCH + quad] = load_keys(start + quad);
     }
 }
 

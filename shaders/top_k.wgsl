@@ -67,7 +67,8 @@ fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index
     }
     let peak = group_max(thread, mine.value);
     // One broken block outweighs all others, and makes the row's sum negative.
-    let whole = vec2(peak, group_sum(thread, select(total * exp(mine.value - peak), -1e30, broken)));
+    let share = select(total * exp(mine.value - peak), -1e30, broken);
+    let whole = vec2(peak, group_sum(thread, share));
     if thread == 0u { row_summaries[row] = whole; }
 
     let kept = min(p.top_k, blocks);

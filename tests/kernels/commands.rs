@@ -62,11 +62,16 @@ fn the_benchmark_reports_times_errors_and_a_plot() {
 }
 
 fn saved_run(version: u32, variants: &[(&str, f64, bool)]) -> String {
-    let variants = variants.iter().map(|(variant, seconds, correct)| {
-        json!({"variant": variant, "chosen": false, "seconds": seconds, "share": 0.5, "correct": correct})
+    let measurement = |(name, seconds, correct): &(&str, f64, bool)| {
+        json!({
+            "variant": name, "chosen": false, "seconds": seconds, "share": 0.5, "correct": correct,
+        })
+    };
+    let variants: Vec<_> = variants.iter().map(measurement).collect();
+    let workload = json!({"name": "matmul 4x4x4", "flops": 1, "bytes": 1, "variants": variants});
+    let device = json!({
+        "name": "card", "kind": "discrete", "backend": "vulkan", "driver": "1", "features": [],
     });
-    let device = json!({"name": "card", "kind": "discrete", "backend": "vulkan", "driver": "1", "features": []});
-    let workload = json!({"name": "matmul 4x4x4", "flops": 128, "bytes": 128, "variants": variants.collect::<Vec<_>>()});
     let ceilings = json!({"bytes_per_second": 1e9, "flops": 1e12});
     json!({
         "version": version, "postedit": "0.1.0", "precision": "f16",

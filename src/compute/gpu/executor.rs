@@ -152,7 +152,7 @@ impl GpuExecutor {
         self.counters = Counters::default();
     }
 
-    /// Submits some of the staged run's launches, and downloads its results if there is a `download`.
+    /// Submits some of the staged run's launches, and then any `download` of its results.
     fn submit_part(
         &mut self,
         id: ProgramId,

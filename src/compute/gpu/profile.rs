@@ -102,7 +102,7 @@ pub struct Profiler {
     /// Each kernel's name, start on the device's clock, and duration.
     kernels: Vec<(String, [f64; 2])>,
     began: Instant,
-    /// The least shift from the device's clock to `began` that puts no kernel before its submission.
+    /// From the device's clock to `began`: the least that puts no kernel before its submission.
     shift: f64,
 }
 

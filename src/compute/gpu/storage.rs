@@ -179,7 +179,7 @@ fn encode(
                 *scale = if row.length.is_nan() { f32::NAN } else { row.peak / 127.0 };
                 let inverse = 127.0 / row.peak.max(f32::MIN_POSITIVE * 127.0);
                 for (integer, value) in integers.iter_mut().zip(values) {
-                    // Adding 1.5 · 2²³ rounds to the nearest integer and leaves it in the low bits.
+                    // Adding 1.5 · 2²³ leaves the nearest integer in the low bits.
                     *integer = (value * inverse + 12_582_912.0).to_bits() as i8;
                 }
             }

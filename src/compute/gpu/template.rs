@@ -126,7 +126,7 @@ impl Expansion {
         );
         if writable {
             self.shader.wgsl += &format!(
-                "fn store_{name}(at: u32, quad: vec4<f32>) {{ {name}[at] = encode_{suffix}(quad); }}\n"
+                "fn store_{name}(at: u32, quad: vec4f) {{ {name}[at] = encode_{suffix}(quad); }}\n"
             );
         }
     }

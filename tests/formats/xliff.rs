@@ -180,3 +180,32 @@ fn entities_depth_and_broken_markup_are_refused() {
     assert!(error(unit("\n\n<source>a</target>")).starts_with("a.xlf, line 3: "));
     assert!(error(unit("<source>a</source>").replace("</xliff>", "")).contains("ends before"));
 }
+
+#[test]
+fn a_copy_of_the_source_is_an_empty_target_if_its_state_says_so() {
+    let trados = |status| {
+        let text = r#"<mrk mtype="seg" mid="1">a</mrk>"#;
+        unit(&format!(
+            "<seg-source>{text}</seg-source><target>{text}</target>\
+             <sdl:seg-defs><sdl:seg id='1' {status}/></sdl:seg-defs>"
+        ))
+    };
+    let segment = |state| {
+        version2(&format!(
+            "<unit id='1'><segment state='{state}'><source>a</source><target>a</target></segment></unit>"
+        ))
+    };
+    for (file, is_empty) in [
+        (unit("<source>a</source><target state='new'>a</target>"), true),
+        (unit("<source>a</source><target state='needs-translation'>a</target>"), true),
+        (unit("<source>a</source><target state='needs-translation'>b</target>"), false),
+        (unit("<source>a</source><target>a</target>"), false),
+        (segment("initial"), true),
+        (segment("translated"), false),
+        (trados(""), true),
+        (trados("conf='Translated'"), false),
+    ] {
+        assert_eq!(shouted(&file, Mode::Translate).contains(">A</"), is_empty, "{file}");
+        assert_eq!(shouted(&file, Mode::Edit) == file, is_empty, "{file}");
+    }
+}

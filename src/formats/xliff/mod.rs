@@ -8,6 +8,7 @@ use super::languages::{Named, agree};
 use super::tape::Tape;
 use super::xml::{self, Element, Tag, XmlReader};
 use super::{Error, Languages, Options, Unit};
+use crate::text::Markup;
 
 pub(super) struct XliffReader {
     xml: XmlReader,
@@ -53,11 +54,18 @@ impl XliffReader {
         for (number, segment) in (1..).zip(&segments) {
             line += tape.count_lines(position..segment.source.open.start);
             position = segment.source.open.start;
+            let source = xml::markup(raw, segment.source);
+            let target = segment.target.map(|target| xml::markup(raw, target));
+            // Many tools start a target as a copy of its source.
+            let is_copy =
+                |target: &Markup| segment.is_new && target.text.trim() == source.text.trim();
+            let target =
+                target.map(|target| if is_copy(&target) { Markup::default() } else { target });
             units.push(Unit {
                 id: if segments.len() == 1 { id.clone() } else { format!("{id}.{number}") },
                 line,
-                source: xml::markup(raw, segment.source),
-                target: segment.target.map(|target| xml::markup(raw, target)),
+                source,
+                target,
                 locked: segment.is_locked || !is_wanted,
             });
         }
@@ -120,6 +128,8 @@ struct Segment<'a> {
     /// The element that holds this segment's own state.
     state: Option<&'a Element>,
     is_locked: bool,
+    /// Its state says that it has not been translated.
+    is_new: bool,
 }
 
 /// The element that names the languages. Once there are targets, it must name theirs.

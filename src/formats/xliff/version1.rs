@@ -9,6 +9,7 @@ use crate::formats::xml::{self, Element};
 use crate::formats::{Mark, Unit};
 use crate::text::Markup;
 
+const NEW_STATES: [&str; 2] = ["new", "needs-translation"];
 const APPROVED_STATES: [&str; 2] = ["final", "signed-off"];
 const TRADOS_APPROVED: [&str; 2] = ["ApprovedTranslation", "ApprovedSignOff"];
 const MEMOQ_APPROVED: [&str; 4] =
@@ -21,6 +22,8 @@ pub(super) fn segments<'a>(raw: &str, unit: &'a Element) -> Vec<Segment<'a>> {
         || unit.has(raw, ":locked", &["locked", "true", "yes"])
         || unit.has(raw, ":status", &MEMOQ_APPROVED)
         || target.is_some_and(|target| target.has(raw, "state", &APPROVED_STATES));
+    let is_new = unit.has(raw, ":status", &["NotStarted"])
+        || target.is_some_and(|target| target.has(raw, "state", &NEW_STATES));
     let segmented = unit.child(raw, "seg-source");
     let source_marks = marks(raw, segmented);
     let target_marks = marks(raw, target);
@@ -30,7 +33,8 @@ pub(super) fn segments<'a>(raw: &str, unit: &'a Element) -> Vec<Segment<'a>> {
         let is_approved = state.is_some_and(|state| {
             state.has(raw, "locked", &["true"]) || state.has(raw, "conf", &TRADOS_APPROVED)
         });
-        Segment { source, target, state, is_locked: is_locked || is_approved }
+        let is_new = state.map_or(is_new, |state| state.attribute(raw, "conf").is_none());
+        Segment { source, target, state, is_locked: is_locked || is_approved, is_new }
     };
     let is_unsegmented = source_marks.is_empty()
         || (target_marks.is_empty() && target.is_some_and(|all| has_words(&xml::markup(raw, all))));

@@ -26,7 +26,8 @@ pub(super) fn segments<'a>(raw: &str, unit: &'a Element) -> Vec<Segment<'a>> {
             let is_approved = part.has(raw, "state", &["reviewed", "final"]);
             let is_locked = is_approved || starts_protected || !protected.is_empty();
             let target = part.child(raw, "target");
-            segments.push(Segment { source, target, state: Some(part), is_locked });
+            let is_new = part.has(raw, "state", &["initial"]);
+            segments.push(Segment { source, target, state: Some(part), is_locked, is_new });
         }
     }
     segments

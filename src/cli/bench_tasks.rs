@@ -78,9 +78,7 @@ struct BenchArgs {
 
 pub fn translate(TranslateArgs { file, bench, translator }: TranslateArgs) -> Result<()> {
     let document = file.map(|file| Document::open(Some(&file), &bench.read.options()));
-    bench.run(document.transpose()?, false, |languages, encoding| {
-        translator.load(languages, encoding)
-    })
+    bench.run(document.transpose()?, false, |languages| translator.load(languages))
 }
 
 pub fn edit(EditArgs { file, src, mt, bench, editor }: EditArgs) -> Result<()> {
@@ -88,7 +86,7 @@ pub fn edit(EditArgs { file, src, mt, bench, editor }: EditArgs) -> Result<()> {
     let pair =
         src.zip(mt).map(|(sources, drafts)| Document::open_pair(&sources, &drafts, &options));
     let document = pair.or_else(|| file.map(|file| Document::open(Some(&file), &options)));
-    bench.run(document.transpose()?, true, |languages, encoding| editor.load(languages, encoding))
+    bench.run(document.transpose()?, true, |languages| editor.load(languages))
 }
 
 impl BenchArgs {
@@ -96,7 +94,7 @@ impl BenchArgs {
         &self,
         document: Option<Document>,
         drafts: bool,
-        load: impl FnOnce(&Languages, Option<&str>) -> Result<Worker>,
+        load: impl FnOnce(&Languages) -> Result<Worker>,
     ) -> Result<()> {
         let (languages, mut segments) = self.input(document)?;
         segments.retain(|segment| !drafts || segment.draft.is_some());
@@ -106,7 +104,7 @@ impl BenchArgs {
         let (text, trace) = (text?, trace?);
 
         let start = Instant::now();
-        let mut worker = load(&languages, self.read.options().encoding.as_deref())?;
+        let mut worker = load(&languages)?;
         let (mut measured, outcomes) =
             measure(&mut worker, start.elapsed(), &segments, self.runs.into(), self.single)
                 .map_err(anyhow::Error::from_boxed)?;

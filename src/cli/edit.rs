@@ -24,7 +24,6 @@ pub struct Args {
 }
 
 pub fn run(Args { files, editor, run }: Args) -> Result<()> {
-    let encoding = files.read.options().encoding;
     let job = files.open()?;
     if job.total() == Some(0) {
         note(
@@ -32,7 +31,5 @@ pub fn run(Args { files, editor, run }: Args) -> Result<()> {
                 .into(),
         );
     }
-    run.run(job, files.output()?, "changed", |job| {
-        editor.load(job.languages(), encoding.as_deref())
-    })
+    run.run(job, files.output()?, "changed", |job| editor.load(job.languages()))
 }

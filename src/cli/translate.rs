@@ -42,12 +42,9 @@ pub fn run(Args { files, translator, n_best, score, run }: Args) -> Result<()> {
     if let Some((sources, targets)) = files.file.as_ref().zip(score.as_ref()) {
         return listings::scores(sources, targets, &files, &translator, run.review.json);
     }
-    let encoding = files.read.options().encoding;
     let job = files.open()?;
     if job.total() == Some(0) {
         note("note: nothing to translate: every segment is blank, locked or translated (see --overwrite)".into());
     }
-    run.run(job, files.output()?, "translated", |job| {
-        translator.load(job.languages(), encoding.as_deref())
-    })
+    run.run(job, files.output()?, "translated", |job| translator.load(job.languages()))
 }

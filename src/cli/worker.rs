@@ -26,13 +26,17 @@ pub struct TextArgs {
     /// Your own replacements, made after the model's work (CSV or TSV)
     #[arg(long, value_name = "FILE", conflicts_with = "raw")]
     rules: Option<PathBuf>,
+    /// Encoding of a glossary or rules that are not UTF-8 and do not declare one
+    #[arg(long, value_name = "NAME")]
+    glossary_encoding: Option<String>,
     /// Run the model on each line as it is: no sentence splitting, protection or checks
     #[arg(long)]
     raw: bool,
 }
 
 impl TextArgs {
-    fn read(&self, from: &str, to: &str, encoding: Option<&str>) -> Result<(Glossary, Vec<Rule>)> {
+    fn read(&self, from: &str, to: &str) -> Result<(Glossary, Vec<Rule>)> {
+        let encoding = self.glossary_encoding.as_deref();
         let glossary = self.glossary.as_ref().map(|path| read_glossary(path, from, to, encoding));
         let rules = self.rules.as_ref().map(|path| read_rules(path, encoding));
         Ok((glossary.transpose()?.unwrap_or_default(), rules.transpose()?.unwrap_or_default()))
@@ -67,10 +71,10 @@ impl TranslatorArgs {
         Ok(generator)
     }
 
-    pub fn load(&self, languages: &Languages, encoding: Option<&str>) -> Result<Worker> {
+    pub fn load(&self, languages: &Languages) -> Result<Worker> {
         let [from, to] =
             [&languages.source, &languages.target].map(|code| code.as_deref().unwrap_or_default());
-        let (glossary, rules) = self.text.read(from, to, encoding)?;
+        let (glossary, rules) = self.text.read(from, to)?;
         let generator = self.generator(languages, self.text.raw)?;
         let settings = self.search.settings(&generator, 1, self.text.raw)?;
         let prefix = self.search.prefix.clone();
@@ -117,14 +121,14 @@ pub struct EditorArgs {
 }
 
 impl EditorArgs {
-    pub fn load(&self, languages: &Languages, encoding: Option<&str>) -> Result<Worker> {
+    pub fn load(&self, languages: &Languages) -> Result<Worker> {
         let (from, to) = (languages.source.as_deref(), languages.target.as_deref());
         let mut corrector =
             Corrector::load(self.model.as_deref(), from, to, &self.device.load_options())?;
         self.device.start(&mut corrector.runtime);
         let config = &mut corrector.config;
         let (glossary, rules) =
-            self.text.read(from.unwrap_or(&config.from), to.unwrap_or(&config.to), encoding)?;
+            self.text.read(from.unwrap_or(&config.from), to.unwrap_or(&config.to))?;
         config.beam = self.beam.unwrap_or(config.beam);
         config.margin = self.margin.unwrap_or(config.margin);
         config.edit_penalty = self.edit_penalty.unwrap_or(config.edit_penalty);

@@ -35,7 +35,7 @@ impl Charset {
             return Ok(Self { repertoire: Repertoire::Ascii, ..Self::UTF_8 });
         }
         let encoding = Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
-            format!("unknown encoding '{label}'; give --encoding a name such as windows-1252")
+            format!("unknown encoding '{label}'; use a name such as windows-1252")
         })?;
         let is_iso =
             encoding.is_single_byte() && (label.contains("8859") || label.contains("latin"));

@@ -23,7 +23,7 @@ pub fn read_glossary(
     to: &str,
     encoding: Option<&str>,
 ) -> Result<Glossary, Error> {
-    let mut input = Input::open(Some(path))?.into_rewindable()?;
+    let mut input = Input::open_list(path)?;
     let head = encoding_rs::UTF_8.decode(&input.head).0;
     let is_tbx = ["<?xml", "<!DOCTYPE", "<martif", "<tbx"]
         .iter()

@@ -23,6 +23,8 @@ pub(super) struct Input {
     /// The first bytes, unless it is a terminal.
     pub head: Vec<u8>,
     pub is_terminal: bool,
+    /// The option that errors suggest for naming its encoding.
+    pub encoding_option: &'static str,
     bytes: Bytes,
 }
 
@@ -43,11 +45,17 @@ impl Input {
             .map_err(Error::reading(&name))
     }
 
+    /// A glossary or a table of rules.
+    pub fn open_list(path: &Path) -> Result<Self, Error> {
+        let input = Self::open(Some(path))?.into_rewindable()?;
+        Ok(Self { encoding_option: "--glossary-encoding", ..input })
+    }
+
     fn file(name: &str, mut file: File) -> io::Result<Self> {
         let mut head = Vec::new();
         file.rewind()?;
         file.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
-        Ok(Self { name: name.to_owned(), head, is_terminal: false, bytes: Bytes::File(file) })
+        Ok(Self::new(name, head, false, Bytes::File(file)))
     }
 
     fn stream(name: &str, mut stream: impl Read + 'static, is_terminal: bool) -> io::Result<Self> {
@@ -56,7 +64,11 @@ impl Input {
             stream.by_ref().take(STREAM_HEAD_BYTES).read_to_end(&mut head)?;
         }
         let bytes = Bytes::Stream(Some(Box::new(Cursor::new(head.clone()).chain(stream))));
-        Ok(Self { name: name.to_owned(), head, is_terminal, bytes })
+        Ok(Self::new(name, head, is_terminal, bytes))
+    }
+
+    fn new(name: &str, head: Vec<u8>, is_terminal: bool, bytes: Bytes) -> Self {
+        Self { name: name.to_owned(), head, is_terminal, encoding_option: "--encoding", bytes }
     }
 
     pub fn is_rewindable(&self) -> bool {

@@ -24,7 +24,7 @@ const COLUMNS: [&[&str]; 6] = [
 /// Reads rules from CSV or TSV, in the order in which they apply. `encoding` is for a file that
 /// is not UTF-8.
 pub fn read_rules(path: &Path, encoding: Option<&str>) -> Result<Vec<Rule>, Error> {
-    let mut input = Input::open(Some(path))?.into_rewindable()?;
+    let mut input = Input::open_list(path)?;
     let charset =
         Charset::new(&input.head, encoding).map_err(|cause| Error::about(&input.name, cause))?;
     let is_tsv = is_tab_separated(path, &charset.encoding.decode(&input.head).0);

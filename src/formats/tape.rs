@@ -16,6 +16,7 @@ const DEFAULT_LIMIT: usize = 16 << 20;
 /// Positions are bytes of [`Tape::held`], which starts where the last `take` ended.
 pub(super) struct Tape {
     pub name: String,
+    encoding_option: &'static str,
     /// The most bytes that may be held.
     pub limit: usize,
     /// The file's line ending, for new lines.
@@ -42,11 +43,15 @@ impl Tape {
     pub fn new(input: &mut Input, charset: Charset) -> Result<Self, Error> {
         let head = charset.encoding.decode(&input.head).0;
         if head.matches('\0').count() * 8 > head.len().max(8) || head.starts_with("PK\x03\x04") {
-            let message = "this is not a text file; if it is UTF-16, add --encoding utf-16le";
+            let message = format!(
+                "this is not a text file; if it is UTF-16, add {} utf-16le",
+                input.encoding_option
+            );
             return Err(Error::about(&input.name, message));
         }
         let newline = line_ending(&head);
         Ok(Self {
+            encoding_option: input.encoding_option,
             name: input.name.clone(),
             limit: DEFAULT_LIMIT,
             newline,
@@ -132,9 +137,10 @@ impl Tape {
         while self.consumed == self.text.len() && self.state != State::Ended {
             if self.state == State::Malformed {
                 let message = format!(
-                    "this is not valid {}; name the file's encoding with --encoding, \
-                     such as --encoding windows-1252",
-                    self.decoder.encoding().name()
+                    "this is not valid {}; name the file's encoding with {option}, \
+                     such as {option} windows-1252",
+                    self.decoder.encoding().name(),
+                    option = self.encoding_option
                 );
                 return Err(io::Error::new(io::ErrorKind::InvalidData, message));
             }

@@ -98,3 +98,12 @@ fn rule_errors_name_the_line() {
             .contains("line 2: a rule needs")
     );
 }
+
+#[test]
+fn a_legacy_glossary_needs_an_encoding_of_its_own() {
+    let sample = Sample::new("terms.csv", b"source,target\ndoor,T\xFCr\n");
+    let error = read_glossary(&sample.path, "en", "de", None).unwrap_err().to_string();
+    assert!(error.contains("line 2") && error.contains("--glossary-encoding"), "{error}");
+    let glossary = read_glossary(&sample.path, "en", "de", Some("windows-1252")).unwrap();
+    assert_eq!(glossary.terms()[0].target, "Tür");
+}

@@ -177,3 +177,68 @@ fn every_code_comes_back_once_and_nested_from_a_model_that_scrambles() {
     }
     assert_eq!(translator.model.calls.len(), 2);
 }
+
+/// Reads each `<…>` as one of the file's codes: `<g>` and `</g>` pair, and the others stand alone.
+fn xliff(text: &str) -> Markup {
+    let mut markup = Markup::default();
+    for part in text.split_inclusive('>') {
+        let (text, code) = part.split_at(part.find('<').unwrap_or(part.len()));
+        markup.push_text(text);
+        match code {
+            "" => {}
+            "<g>" => markup.push_code(code, CodeKind::Open),
+            "</g>" => markup.push_code(code, CodeKind::Close),
+            _ => markup.push_code(code, CodeKind::Standalone),
+        }
+    }
+    markup
+}
+
+#[test]
+fn codes_that_touch_neither_join_words_nor_become_words() {
+    let cases: [(&str, &[&str], &str); 4] = [
+        ("<g>Taxi<x/></g>Book one", &["Taxi", "Book one"], "<g>Taxio<x/></g>oneo Booko"),
+        (
+            r#"Taxi <ph subType="xlf:lb"/>Book one"#,
+            &["Taxi", "Book one"],
+            r#"Taxio <ph subType="xlf:lb"/>oneo Booko"#,
+        ),
+        (
+            "Visit <g><bpt i='1'/>Naples</g><ept i='1'/> soon",
+            &["Visit Naples soon"],
+            "soono <g><bpt i='1'/>Napleso</g><ept i='1'/> Visito",
+        ),
+        ("Press <g><x/></g> twice", &["Press X1 twice"], "twiceo <g><x/></g> Presso"),
+    ];
+    for (source, seen, target) in cases {
+        let mut translator = translator(reversed);
+        let outcome = translator.translate(&[xliff(source)], &mut |_| {}).unwrap().remove(0);
+        assert_eq!(translator.model.calls, [seen]);
+        assert_eq!(summary(&outcome), (target, Vec::new()));
+    }
+}
+
+#[test]
+fn an_access_key_is_hidden_and_comes_back_before_a_letter() {
+    let mut translator = translator(reversed);
+    for (source, target) in [
+        ("&Save file", "&fileo Saveo"),
+        ("Now e&xit here", "hereo &exito Nowo"),
+        ("Find && replace", "replaceo && Findo"),
+        ("Ask R&D", "Ro&Do Asko"),
+    ] {
+        assert_translates(&mut translator, source, target, &[]);
+    }
+}
+
+#[test]
+fn columns_stay_apart_after_protected_text() {
+    let mut translator = translator(faithful);
+    for (source, target) in [
+        ("Name %s\tSize %d", "Nameo %s\tSizeo %d"),
+        ("Use --help     show this", "Useo --help     showo thiso"),
+        ("My <b>name</b>\tyour size", "Myo <b>nameo</b>\tyouro sizeo"),
+    ] {
+        assert_translates(&mut translator, source, target, &[]);
+    }
+}

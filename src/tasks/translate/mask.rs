@@ -142,6 +142,8 @@ impl Builder<'_> {
         let leads = match span.role {
             Role::Open => true,
             Role::Close => false,
+            // An access key must precede a letter.
+            Role::Mark if &text[span.range.clone()] == "&" => true,
             _ => is_first || !is_gap && follows_space && after.starts_with(is_word_character),
         };
         let mut source = span.range.clone();

@@ -229,7 +229,8 @@ impl<'a> Passage<'a> {
         let text = self.shadow(&range).trim_end();
         let end = range.start + text.len();
         let words = end - text.trim_start().len()..end;
-        if !self.prose(&words).any(has_words) {
+        // A blank stretch may lie inside a span, even inside one of its characters.
+        if words.is_empty() || !self.prose(&words).any(has_words) {
             return None;
         }
         let mut range = words.clone();
@@ -255,13 +256,14 @@ impl<'a> Passage<'a> {
         let mut spans = self.spans.iter();
         for prose in self.prose(&self.range) {
             // Tabs and long runs of spaces set columns apart.
+            let follows_span = !shadow.is_empty();
             let is_column = |offset: usize| {
                 let (before, after) = prose.split_at(offset);
                 let is_wide = || {
                     after.starts_with("    ")
                         && !after.trim_start_matches(' ').starts_with(['\r', '\n'])
                 };
-                before.ends_with(|last: char| !last.is_whitespace())
+                before.chars().next_back().map_or(follows_span, |last| !last.is_whitespace())
                     && (after.starts_with('\t') || is_wide())
             };
             if prose.contains(['\t', '\r']) || prose.contains("    ") {

@@ -3,9 +3,12 @@
 use std::ops::Range;
 
 use super::icu;
-use super::syntax::{CANDIDATE, entity, is_among, is_count, is_percent_sign, without_punctuation};
+use super::syntax::{
+    CANDIDATE, entity, half_of_pair, is_access_key, is_among, is_count, is_line_break,
+    is_percent_sign, without_punctuation,
+};
 use crate::text::words::is_word_character;
-use crate::text::{CodeKind, Glossary, Markup, TermKind};
+use crate::text::{Code, CodeKind, Glossary, Markup, TermKind};
 
 /// A protected stretch of a segment.
 #[derive(Clone, Debug, PartialEq)]
@@ -66,9 +69,13 @@ pub(super) fn find(
     let mut finder = Finder { text, glossary, count, spans: Vec::new(), open: Vec::new() };
     let mut choices = icu::choices(markup, range.clone()).into_iter().peekable();
     let mut end = range.start;
-    let mut codes = markup.codes_in(&range).iter().peekable();
+    let runs = markup.codes_in(&range).chunk_by(|code, next| code.range.end == next.range.start);
+    let codes = runs.flat_map(|run| {
+        run.iter().map(|code| (code, run[0].range.start..run[run.len() - 1].range.end))
+    });
+    let mut codes = codes.peekable();
     loop {
-        let code_start = codes.peek().map_or(range.end, |code| code.range.start);
+        let code_start = codes.peek().map_or(range.end, |(code, _)| code.range.start);
         if let Some(choice) = choices.next_if(|choice| choice.range.start < code_start) {
             finder.scan(end..choice.range.start);
             end = choice.range.end;
@@ -76,11 +83,11 @@ pub(super) fn find(
                 choice.range,
                 Role::Value(if choice.is_plural { Like::Count } else { Like::Name }),
             );
-        } else if let Some(code) = codes.next() {
+        } else if let Some((code, run)) = codes.next() {
             if code.range.start >= end {
                 finder.scan(end..code.range.start);
                 end = code.range.end;
-                finder.code(code.range.clone(), code.kind);
+                finder.code(code, &run);
             }
         } else {
             finder.scan(end..range.end);
@@ -103,19 +110,15 @@ impl<'a> Finder<'a> {
         self.spans.push(Span { range, role, partner: None });
     }
 
-    fn code(&mut self, range: Range<usize>, kind: CodeKind) {
+    /// `run` is the code together with those that touch it.
+    fn code(&mut self, code: &Code, run: &Range<usize>) {
+        let (range, raw) = (code.range.clone(), &self.text[code.range.clone()]);
+        let kind = if code.kind == CodeKind::Standalone { half_of_pair(raw) } else { code.kind };
         match kind {
             CodeKind::Open => self.open(range, ""),
             CodeKind::Close => self.close(range, ""),
-            CodeKind::Standalone => {
-                let raw = &self.text[range.clone()];
-                let is_line_break =
-                    ["<br", "<lb", "\"lb\"", "&lt;br"].iter().any(|sign| raw.contains(sign));
-                self.push(
-                    range.clone(),
-                    if is_line_break { Role::Gap } else { self.standalone(&range) },
-                );
-            }
+            CodeKind::Standalone if is_line_break(raw) => self.push(range, Role::Gap),
+            CodeKind::Standalone => self.push(range, self.standalone(run)),
         }
     }
 
@@ -176,11 +179,23 @@ impl<'a> Finder<'a> {
         let mut end = range.start;
         for found in CANDIDATE.find_iter(&self.text[range.clone()]) {
             let found = range.start + found.start()..range.start + found.end();
+            if self.is_prose(&found) {
+                continue;
+            }
             self.terms(end..found.start);
             end = found.end;
             self.classify(found);
         }
         self.terms(end..range.end);
+    }
+
+    /// Signs that need no protection must not cut up a term such as `C#` or `AT&T`.
+    fn is_prose(&self, candidate: &Range<usize>) -> bool {
+        match &self.text[candidate.clone()] {
+            "#" => self.count.is_none(),
+            "&" => !is_access_key(self.text, candidate.start),
+            _ => is_percent_sign(self.text, candidate),
+        }
     }
 
     fn terms(&mut self, range: Range<usize>) {
@@ -198,6 +213,8 @@ impl<'a> Finder<'a> {
         match raw.as_bytes() {
             [b'<', b'!' | b'?', ..] | [b'{', b'\\' | b'%', ..] => self.push(range, Role::Mark),
             [b'<', second, ..] if *second != b'%' => self.tag(range),
+            b"&" => self.push(range, Role::Mark),
+            b"&&" => self.push(range, Role::Letter('&')),
             [b'&', ..] => self.push(range, entity(raw, before, after)),
             b"**" if self.depth_of("**").is_some() => self.close(range, "**"),
             b"**" | b"[" => self.open(range, raw),
@@ -212,7 +229,6 @@ impl<'a> Finder<'a> {
                     before.trim_end_matches(|last: char| last.is_ascii_digit()).len().max(free);
                 self.push(start..range.end, Role::Value(Like::Percentage));
             }
-            [b'%', ..] if is_percent_sign(text, &range) => {}
             _ if raw.ends_with('\u{20e3}') => self.push(range, Role::Symbol),
             [b'%' | b'{' | b'$' | b'#' | b'<', ..] => {
                 self.push(range.clone(), self.placeholder(&range))

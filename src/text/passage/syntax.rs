@@ -7,8 +7,8 @@ use regex::Regex;
 use unicode_normalization::char::compose;
 
 use super::Role;
-use crate::text::pattern;
 use crate::text::words::is_word_character;
+use crate::text::{CodeKind, pattern};
 
 const PLACEHOLDER: &str = r"(?x)
     %[A-Za-z_][A-Za-z0-9_]{2,}%                                     # %name%
@@ -21,7 +21,7 @@ const PLACEHOLDER: &str = r"(?x)
 
 const OTHER: &str = r#"(?x)
     </?[A-Za-z][A-Za-z0-9:._-]* (?:\s(?:[^<>"]|"[^<"]*")*)? /?> | </?[0-9]+/?> | <[!?][^<>]*>
-  | &(?:[A-Za-z][A-Za-z0-9]+|\#[0-9]+|\#[xX][0-9A-Fa-f]+);
+  | &(?:[A-Za-z][A-Za-z0-9]+|\#[0-9]+|\#[xX][0-9A-Fa-f]+); | &&?
   | (?:[A-Za-z][A-Za-z0-9+]*://|www\.|mailto:) [^\s<>"“”«»\p{Han}\p{Hiragana}\p{Katakana}\u3000-\u303F\uFF00-\uFFEF]+
   | [A-Za-z0-9][A-Za-z0-9._+-]* @ [A-Za-z0-9-]+ (?:\.[A-Za-z0-9-]+)+
   | (?:[A-Za-z]:|\\)(?:\\[A-Za-z0-9_.$~-]+)+\\?                     # Windows paths
@@ -61,6 +61,36 @@ pub(super) fn is_percent_sign(text: &str, range: &Range<usize>) -> bool {
     text[range.clone()].starts_with('%')
         && text[..range.start].ends_with(|last: char| last.is_ascii_digit())
         && text[range.end..].starts_with(char::is_alphabetic)
+}
+
+/// Whether the `&` at an offset marks a label's access key, as in `E&xit` but not `R&D` or `a&b=1`.
+pub(super) fn is_access_key(text: &str, offset: usize) -> bool {
+    const LONGEST_LABEL: usize = 100;
+    let (before, after) = (&text[..offset], &text[offset + 1..]);
+    text.len() <= LONGEST_LABEL
+        && after.starts_with(char::is_alphabetic)
+        && (after.starts_with(char::is_lowercase) || !before.ends_with(is_word_character))
+        && !after.split(' ').next().is_some_and(|word| word.contains('='))
+}
+
+/// Whether a file's standalone code is a line break.
+pub(super) fn is_line_break(code: &str) -> bool {
+    ["<br", "<lb", "&lt;br", "\"lb\"", "'lb'", ":lb\"", "-lb\""]
+        .iter()
+        .any(|sign| code.contains(sign))
+}
+
+/// XLIFF's and TMX's starts and ends of formatting stand alone when their pairs overlap or reach
+/// into another segment. They are still no words.
+pub(super) fn half_of_pair(code: &str) -> CodeKind {
+    let tag = code.split('>').next().unwrap_or_default();
+    let name = tag.split(|next: char| next.is_whitespace() || next == '/').next();
+    match name.and_then(|name| name.rsplit(['<', ':']).next()).unwrap_or_default() {
+        "bpt" | "bx" | "sc" => CodeKind::Open,
+        "it" if tag.contains("begin") || tag.contains("open") => CodeKind::Open,
+        "ept" | "ex" | "ec" | "it" => CodeKind::Close,
+        _ => CodeKind::Standalone,
+    }
 }
 
 pub(super) fn is_among(names: &str, name: &str) -> bool {

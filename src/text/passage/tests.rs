@@ -72,6 +72,7 @@ fn joins_wrapped_lines_and_keeps_real_ones() {
         ["Fruit", "red apples", "pears", "Plums", "ripe"]
     );
     assert_eq!(sentences("en", "<li>One</li><li>Two<br>Three</li>"), ["One", "Two", "Three"]);
+    assert_eq!(sentences("en", "One.<p title='café'>Two.</p>"), ["One.", "Two."]);
 }
 
 #[test]
@@ -135,6 +136,9 @@ fn sentences_and_halves_never_cut_a_span() {
         "<b>",
         "</b>",
         "<p>",
+        "<p é>",
+        "<br é>",
+        "&",
         "<br>",
         "%s",
         "%%",

@@ -170,3 +170,13 @@ fn codes_survive_an_editor_that_scrambles() {
     }
     assert!(changed > 1000, "{changed}");
 }
+
+#[test]
+fn an_edit_may_not_leave_a_tag_on_other_words() {
+    let source = "To delete a ⟦1⟧color stop⟦/1⟧, drag it.";
+    let draft = "Löschen einer ⟦1⟧Farbe stoppen⟦/1⟧, ziehen Sie ihn.";
+    let change = ("Löschen einer Farbe stoppen", "Um einen Farbstoppen zu löschen");
+    assert_edits(source, draft, change, draft, &[EditRejected]);
+    let (old, new) = ("Farbe stoppen", "Farbmarke");
+    assert_edits(source, draft, (old, new), &draft.replace(old, new), &[]);
+}

@@ -79,3 +79,25 @@ fn rules_follow_the_model_and_are_reported() {
         ("Der Wagen", vec!["Das Auto → Der Wagen".to_owned()])
     );
 }
+
+#[test]
+fn text_invented_to_hold_a_term_is_refused() {
+    for padded in
+        ["Prüfe das Gerät. Ein Drucker.", "Prüfe das Gerät und danach auch noch bitte den Drucker"]
+    {
+        let mut translator = searching_translator(move |request| {
+            vec![if request.required.is_empty() { "Prüfe das Gerät." } else { padded }.into()]
+        });
+        translator.options.glossary = glossary();
+        let flags = [FlagKind::Glossary];
+        assert_translates(&mut translator, "Check the printer.", "Prüfe das Gerät.", &flags);
+    }
+}
+
+#[test]
+fn a_term_with_signs_in_it_is_kept() {
+    let mut translator = translator(faithful);
+    let terms = ["C#", "AT&T"].map(Term::do_not_translate);
+    translator.options.glossary = Glossary::new(terms.into()).unwrap();
+    assert_translates(&mut translator, "Use C# at AT&T now", "Useo C# ato AT&T nowo", &[]);
+}

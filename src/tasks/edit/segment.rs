@@ -126,6 +126,9 @@ impl<'a> Segment<'a> {
         if !structure(&old).eq(structure(&new)) {
             return Err(Refusal::ProtectedSpan.to_string());
         }
+        if moves_words_across_tags(&old, &new) {
+            return Err("it puts a tag on other words".into());
+        }
         if old.text().matches('\n').count() != new.text().matches('\n').count() {
             return Err("it removes a line break".into());
         }
@@ -199,5 +202,28 @@ fn structure<'a>(passage: &'a Passage) -> impl Iterator<Item = (&'a str, bool)> 
             &passage.text()[span.range.clone()],
             content.is_some_and(|content| content.trim().is_empty()),
         )
+    })
+}
+
+/// Whether a pair kept none of its words because they, or its new ones, moved. The editor does
+/// not see tags, so they stay where they were. Both passages have the same spans.
+fn moves_words_across_tags(old: &Passage, new: &Passage) -> bool {
+    const MOST_PAIRS: usize = 128;
+    let words = |passage: &Passage, range| passage.plain(&range).to_lowercase();
+    let [all_old, all_new] = [old, new].map(|passage| words(passage, passage.range.clone()));
+    let contents = |passage: &Passage| -> Vec<String> {
+        let openings = passage.spans.iter().filter(|span| span.role == Role::Open);
+        let contents = openings.filter_map(|span| Some(span.range.end..span.partner?));
+        contents.take(MOST_PAIRS).map(|content| words(passage, content)).collect()
+    };
+    let any_word = |text: &str, test: &dyn Fn(&str) -> bool| {
+        text.split(|next: char| !next.is_alphanumeric()).any(|word| word.len() > 3 && test(word))
+    };
+    let surplus = |word: &str| all_new.matches(word).count().cmp(&all_old.matches(word).count());
+    contents(old).iter().zip(&contents(new)).any(|(before, after)| {
+        !any_word(before, &|word| after.contains(word))
+            && !any_word(after, &|word| before.contains(word))
+            && (any_word(before, &|word| surplus(word).is_ge())
+                || any_word(after, &|word| surplus(word).is_le()))
     })
 }

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use super::TranslateOptions;
 use super::mask::{Masked, Style};
 use super::reading::Reading;
+use super::retry::Room;
 use crate::search::Settings;
 use crate::tasks::engine::{Alignment, Request};
 use crate::tasks::progress::Progress;
@@ -53,6 +54,8 @@ pub(super) struct Attempt<'a, 's> {
     pub settings: &'s Settings,
     /// Terms to force and to ban.
     pub terms: (Vec<Vec<String>>, Vec<String>),
+    /// How much it may say, if terms are forced.
+    pub room: Option<Room>,
 }
 
 /// A sentence and its best translation so far.
@@ -114,7 +117,7 @@ impl<'a> Batch<'a> {
         settings: &'s Settings,
     ) -> Attempt<'b, 's> {
         let masked = Masked::new(sentence.passage, &sentence.range, self.alphabet, style);
-        Attempt { sentence, masked, settings, terms: Default::default() }
+        Attempt { sentence, masked, settings, terms: Default::default(), room: None }
     }
 
     /// Every sentence, in the order of the segments.
@@ -179,16 +182,18 @@ impl<'a> Batch<'a> {
             .collect();
 
         let translated = attempts.into_par_iter().zip(answers).map(
-            |(Attempt { sentence, masked, .. }, answers)| {
+            |(Attempt { sentence, masked, room, .. }, answers)| {
                 let read = |masked, text, is_cut| {
-                    Reading::new(
+                    let mut reading = Reading::new(
                         sentence.passage,
                         masked,
                         text,
                         is_cut,
                         &self.languages,
                         &self.options.glossary,
-                    )
+                    );
+                    reading.flags.extend(room.and_then(|room| room.excess(&reading.text)));
+                    reading
                 };
                 let reading = match answers {
                     None => Reading::copied(masked),

@@ -5,7 +5,9 @@ use super::mask::Style;
 use super::reading::Reading;
 use crate::search::Settings;
 use crate::tasks::{TaskError, TranslationModel};
-use crate::text::FlagKind;
+use crate::text::checks::length;
+use crate::text::passage::Passage;
+use crate::text::{Flag, FlagKind, Glossary, Language};
 
 /// A retry chooses among at least this many translations.
 const CANDIDATES: usize = 4;
@@ -14,6 +16,34 @@ const CANDIDATES: usize = 4;
 struct Tries {
     whole: usize,
     halves: usize,
+}
+
+/// The most that a translation with forced terms may say. A model that has no place for a term
+/// translates without it, and then invents text to hold it.
+#[derive(Clone, Copy)]
+pub(super) struct Room {
+    length: f32,
+    sentences: usize,
+    language: Language,
+}
+
+impl Room {
+    /// What the free translation said, with the terms and some rewording.
+    fn new(free: &str, required: &[Vec<String>], language: Language) -> Self {
+        let longest =
+            |forms: &Vec<String>| forms.iter().map(|form| length(form)).fold(0.0, f32::max);
+        let length = 1.25 * length(free) + required.iter().map(longest).sum::<f32>() + 15.0;
+        Room { length, sentences: sentence_count(free, language).max(1), language }
+    }
+
+    pub fn excess(&self, text: &str) -> Option<Flag> {
+        (length(text) > self.length || sentence_count(text, self.language) > self.sentences)
+            .then(|| Flag::new(FlagKind::Addition, "Text was added to hold a glossary term."))
+    }
+}
+
+fn sentence_count(text: &str, language: Language) -> usize {
+    Passage::new(&text.into(), &Glossary::default(), language).sentences().len()
 }
 
 impl Batch<'_> {
@@ -136,6 +166,8 @@ impl Batch<'_> {
             required.collect(),
             seen.flat_map(|term| [term.to_owned(), capitalised(term)]).collect(),
         );
+        attempt.room = (!first.has(FlagKind::Omission))
+            .then(|| Room::new(&first.text, &attempt.terms.0, self.languages.to));
         attempt
     }
 }

@@ -36,6 +36,12 @@ pub(crate) fn check(
             format!("The number {number} is missing or changed."),
         ));
     }
+    if let Some(sign) = numbers::exchanged_currency(source, target) {
+        flags.push(Flag::new(
+            FlagKind::Numbers,
+            format!("An amount in {sign} changed its currency."),
+        ));
+    }
     flags.extend(glossary.breaches(source, target));
     flags
 }
@@ -105,6 +111,8 @@ mod tests {
             ("at 2:30 pm on 03/04/2021", "um 14.30 Uhr am 4.3.2021"),
             ("3 days in the 1980s", "drei Tage in den 80ern"),
             ("won 2-1 in 2013-14", "gewann 2013/2014 2:1"),
+            ("£12 in the euro area", "12 Pfund im Euro-Raum"),
+            ("$5 for Europe", "5 ドル für Europa"),
             ("page 45", "صفحة ٤٥"),
             ("30,000 people", "3万人"),
             (
@@ -120,6 +128,8 @@ mod tests {
             ("10³ m", "103 m"),
             ("1,000 m", "100 m"),
             ("3 days", "vier Tage"),
+            ("£12.50", "€ 12,50"),
+            ("$40", "40 Euro"),
         ] {
             assert_eq!(kinds(source, target), [FlagKind::Numbers], "{target}");
         }

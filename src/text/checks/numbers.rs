@@ -31,6 +31,22 @@ pub(crate) fn missing<'a>(source: &'a str, target: &str, language: &Language) ->
     numbers(source).iter().filter(|number| !is_kept(number)).map(|number| number.written).collect()
 }
 
+/// A currency sign of the source that the target has exchanged for another currency.
+pub(crate) fn exchanged_currency(source: &str, target: &str) -> Option<char> {
+    const CURRENCIES: [(char, &str); 4] = [
+        ('$', "dollar dollars usd"),
+        ('€', "euro euros eur"),
+        ('£', "pound pounds pfund livre livres gbp"),
+        ('¥', "yen yuan jpy cny"),
+    ];
+    let names = |text: &str, (sign, names): &(char, &str)| {
+        let is_name = |word| names.split(' ').any(|name| name.eq_ignore_ascii_case(word));
+        text.contains(*sign) || text.split(|next: char| !next.is_alphabetic()).any(is_name)
+    };
+    let (lost, _) = CURRENCIES.iter().find(|own| source.contains(own.0) && !names(target, own))?;
+    CURRENCIES.iter().any(|other| names(target, other) && !names(source, other)).then_some(*lost)
+}
+
 struct Number<'a> {
     written: &'a str,
     /// ASCII digits without grouping or idle zeros, with `.` for any other separator.

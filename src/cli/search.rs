@@ -11,6 +11,9 @@ pub struct SearchArgs {
     /// Hypotheses kept at each step; 1 is greedy [default: the model's, or 4]
     #[arg(long, value_name = "N", conflicts_with = "sampling")]
     beam: Option<usize>,
+    /// Drop hypotheses this many nats behind the best, which saves time; inf keeps all
+    #[arg(long, value_name = "X")]
+    beam_margin: Option<f32>,
     /// Divide a hypothesis's log-probability by its length to this power [default: the model's, or 1]
     #[arg(long, value_name = "X", allow_negative_numbers = true)]
     length_penalty: Option<f32>,
@@ -67,6 +70,7 @@ impl SearchArgs {
         let settings = Settings {
             beam: self.beam.unwrap_or(model.beam.max(n_best)),
             n_best,
+            beam_margin: self.beam_margin.or(model.beam_margin.filter(|_| !raw)),
             length_penalty: self.length_penalty.unwrap_or(model.length_penalty),
             sampling: sampled.then_some(Sampling {
                 seed: self.seed,

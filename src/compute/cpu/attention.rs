@@ -66,10 +66,21 @@ impl SimdOp for Task<'_> {
 
     #[inline(always)]
     fn eval<I: Isa>(self, isa: I) {
+        // Nearly every model has this width, and knowing it unrolls the inner loops.
+        match self.attend.op.head_width {
+            64 => self.run(isa, 64),
+            width => self.run(isa, width),
+        }
+    }
+}
+
+impl Task<'_> {
+    #[inline(always)]
+    fn run<I: Isa>(self, isa: I, head_width: usize) {
         let Attend { op, queries, query_width, keys, bias, output_width, map } = *self.attend;
         let Segment { first_query, queries: query_count, first_key, keys: key_count } =
             self.segment;
-        let inner = op.heads * op.head_width;
+        let inner = op.heads * head_width;
         let starts: Vec<usize> = (first_key..first_key + key_count)
             .map(|key| keys.slots.map_or(key, |slots| slots[key as usize]))
             .map(|row| row as usize * keys.width + keys.first_column)
@@ -78,12 +89,12 @@ impl SimdOp for Task<'_> {
         let queries = &queries[(first_query as usize + self.first_query) * query_width..];
         let mut padded = vec![0.0; starts.len().next_multiple_of(isa.f32().len())];
         for head in 0..op.heads {
-            let column = head * op.head_width;
+            let column = head * head_width;
             for (row, output) in self.output.chunks_exact_mut(output_width).enumerate() {
                 let position = first_position + row;
                 let visible = if op.causal { position + 1 } else { starts.len() };
                 let (starts, scores) = (&starts[..visible], &mut padded[..visible]);
-                let query = &queries[row * query_width + column..][..op.head_width];
+                let query = &queries[row * query_width + column..][..head_width];
                 dot_each(isa, query, &keys.values[column..], starts, scores);
                 scores.iter_mut().for_each(|score| *score *= op.scale);
                 if let Some((table, reach)) = bias.zip(op.bias.map(|bias| bias.reach)) {
@@ -98,7 +109,7 @@ impl SimdOp for Task<'_> {
                         *mean += weight / op.heads as f32;
                     }
                 } else {
-                    let output = &mut output[column..][..op.head_width];
+                    let output = &mut output[column..][..head_width];
                     weighted_sum(isa, weights, &keys.values[inner + column..], starts, output);
                 }
             }

@@ -85,10 +85,8 @@ impl Executor for CpuExecutor {
     }
 
     fn add_cache(&mut self, slots: usize, width: usize) -> Result<CacheId, ComputeError> {
-        let values = bytemuck::try_zeroed_vec(slots.saturating_mul(width))
-            .map_err(|()| ComputeError::OutOfMemory(format!("a cache of {slots} tokens")))?;
         self.counters.allocations += 1;
-        self.workspace.caches.push(Cache { values, width });
+        self.workspace.caches.push(Cache::new(slots, width)?);
         Ok(CacheId(self.workspace.caches.len() - 1))
     }
 

@@ -25,8 +25,19 @@ impl Program {
 }
 
 pub struct Cache {
-    pub values: Vec<f32>,
-    pub width: usize,
+    values: Vec<f32>,
+    width: usize,
+}
+
+impl Cache {
+    /// Rows of exactly 4 KiB would all compete for the same few lines of the processor's cache.
+    const PADDING: usize = 64;
+
+    pub fn new(slots: usize, width: usize) -> Result<Self, ComputeError> {
+        let values = bytemuck::try_zeroed_vec(slots.saturating_mul(width + Self::PADDING))
+            .map_err(|()| ComputeError::OutOfMemory(format!("a cache of {slots} tokens")))?;
+        Ok(Cache { values, width })
+    }
 }
 
 /// The memory that programs share. Buffers grow to the largest run so far.
@@ -117,7 +128,12 @@ impl Workspace {
             },
             Keys::Cached { cache, slots } => {
                 let Cache { values, width } = &self.caches[cache.0];
-                KeyRows { values, width: *width, first_column: 0, slots: Some(&feed[slots]) }
+                KeyRows {
+                    values,
+                    width: width + Cache::PADDING,
+                    first_column: 0,
+                    slots: Some(&feed[slots]),
+                }
             }
         }
     }
@@ -149,7 +165,8 @@ impl Workspace {
         let kept = matrix.outputs - *width;
         for (row, (product, &slot)) in product.chunks_exact(matrix.outputs).zip(slots).enumerate() {
             output[row * kept..][..kept].copy_from_slice(&product[..kept]);
-            values[slot as usize * *width..][..*width].copy_from_slice(&product[kept..]);
+            values[slot as usize * (*width + Cache::PADDING)..][..*width]
+                .copy_from_slice(&product[kept..]);
         }
         Ok(())
     }

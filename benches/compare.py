@@ -51,7 +51,8 @@ class Comparison:
         repeats = ["--runs", self.options.runs, "--single", self.options.single]
         found = self.postedit(*arguments, *repeats, "-o", output)
         name, alone = f"postedit {found['precision']}", found["single"]["milliseconds"]
-        return Timing(name, found["load_seconds"], found["seconds"], alone, self.lines(output))
+        cold_seconds = found["load_seconds"] + found["first_seconds"]
+        return Timing(name, cold_seconds, found["seconds"], alone, self.lines(output))
 
     def job(self, model: str, texts: list[str], beam: int, length: int | None = None) -> Job:
         options = self.options
@@ -73,13 +74,12 @@ class Comparison:
         print("| Engine | BLEU | File, s | Ratio | With loading | One sentence, ms | Ratio |")
         print("|---|---|---|---|---|---|---|")
         for timing in [ours, *peers]:
-            total = timing.load_seconds + timing.seconds
             cells = [
                 timing.name,
                 f"{bleu(timing):.2f}" if references else "",
                 f"{timing.seconds:.3f}",
                 f"{timing.seconds / ours.seconds:.2f}",
-                f"{total / (ours.load_seconds + ours.seconds):.2f}",
+                f"{timing.cold_seconds / ours.cold_seconds:.2f}",
                 f"{timing.alone_milliseconds:.1f}",
                 f"{timing.alone_milliseconds / ours.alone_milliseconds:.2f}",
             ]

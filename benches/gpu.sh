@@ -19,6 +19,16 @@ limit=${STEP_SECONDS:-300}
 news=$data/mt/newstest2014.en-de
 [ -x "$postedit" ] || cargo build --release || exit 1
 
+# CTranslate2's wheel loads cuBLAS 12 and checks its version. Where there is only 13, give it that.
+cublas=$(find /usr/local/cuda*/ /usr/lib "$(python3 -c 'import site; print(site.getsitepackages()[0])')" \
+    -name 'libcublas.so.1[23]' 2>/dev/null | awk '/12$/ { old = $0 } { any = $0 } END { print old ? old : any }')
+if [[ $cublas == *.13 ]]; then
+    echo 'int cublasGetProperty(int kind, int *value) { *value = kind == 0 ? 12 : 0; return 0; }' |
+        cc -shared -fPIC -x c - -x none -Wl,--no-as-needed "$cublas" -o "$out/libcublas.so.12"
+fi
+LD_LIBRARY_PATH="$(realpath "$out"):$(dirname "${cublas:-/usr/lib/none}")${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+export LD_LIBRARY_PATH
+
 compare() { python3 benches/compare.py "$@" --postedit "$postedit"; }
 timed() { "$postedit" bench translate "$@" --from en --device gpu; }
 

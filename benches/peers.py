@@ -4,6 +4,7 @@ import hashlib
 import itertools
 import json
 import os
+import sys
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -18,6 +19,8 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 Result = TypeVar("Result")
 MAX_TOKENS = 256
+PROBE_LINES = 4
+PROBE_TOKENS = 100
 
 
 @dataclass
@@ -34,7 +37,7 @@ class Job:
 @dataclass
 class Timing:
     name: str
-    load_seconds: float
+    cold_seconds: float  # loading and the first run
     seconds: float
     alone_milliseconds: float
     outputs: list[str]
@@ -55,7 +58,7 @@ def milliseconds_alone(translate: Callable[[list[Result]], object], lines: list[
 
 
 def ctranslate2_timings(job: Job, scratch: Path) -> Iterator[Timing]:
-    """Its times leave out tokenising and converting the model."""
+    """Its times leave out tokenising, converting the model and warming up."""
     cores = len(os.sched_getaffinity(0))
     if job.device == "cuda":
         precisions, batches, workers = ["float16", "bfloat16", "int8_float16"], [256, 1024], [1, 4]
@@ -85,13 +88,19 @@ def ctranslate2_timings(job: Job, scratch: Path) -> Iterator[Timing]:
             min_decoding_length=job.length or 1,
             max_decoding_length=job.length or MAX_TOKENS,
         )
+        # A precision that overflows runs every line to the limit, which would take minutes.
+        probes = translate(sources[:PROBE_LINES], max_decoding_length=job.length or PROBE_TOKENS)
+        if not job.length and all(len(probe.hypotheses[0]) >= PROBE_TOKENS for probe in probes):
+            print(f"CTranslate2 {precision} never ends a sentence; skipped", file=sys.stderr)
+            continue
         alone = milliseconds_alone(translate, sources[: job.single])
         for batch in batches:
             seconds, results = fastest(partial(translate, sources, max_batch_size=batch), job.runs)
             tokens = [tokenizer.convert_tokens_to_ids(result.hypotheses[0]) for result in results]
             name = f"CTranslate2 {precision}, batch {batch}, workers {count}"
             outputs = tokenizer.batch_decode(tokens, skip_special_tokens=True)
-            yield Timing(name, load_seconds, seconds, alone, outputs)
+            print(f"{name}: {seconds:.3f} s", file=sys.stderr)
+            yield Timing(name, load_seconds + seconds, seconds, alone, outputs)
 
 
 def transformers_timing(job: Job) -> Timing:
@@ -118,7 +127,7 @@ def transformers_timing(job: Job) -> Timing:
     alone = milliseconds_alone(translate, job.texts[: job.single])
     seconds, outputs = fastest(lambda: translate(job.texts))
     name = f"Transformers {str(dtype).removeprefix('torch.')}, batch {batch}"
-    return Timing(name, load_seconds, seconds, alone, outputs)
+    return Timing(name, load_seconds + seconds, seconds, alone, outputs)
 
 
 def merge_editor(editor: Path, folder: Path) -> str:

@@ -44,6 +44,8 @@ pub struct Measurement {
     pub segments: usize,
     /// Tokens in the output, an end token for each segment included.
     pub tokens: usize,
+    /// The first run over the whole input, which also compiles kernels and allocates caches.
+    pub first_seconds: f64,
     /// The fastest run over the whole input. The figures below are that run's.
     pub seconds: f64,
     /// Segments over seconds.
@@ -85,6 +87,7 @@ pub fn measure(
         Ok((start.elapsed().as_secs_f64(), recording.finish(task.runtime()), outcomes))
     };
     let mut fastest = timed()?;
+    let first_seconds = fastest.0;
     for _ in 1..runs {
         fastest = std::cmp::min_by(fastest, timed()?, |a, b| a.0.total_cmp(&b.0));
     }
@@ -101,6 +104,7 @@ pub fn measure(
         load_seconds: load.as_secs_f64(),
         segments: segments.len(),
         tokens,
+        first_seconds,
         seconds,
         segments_per_second: segments.len() as f64 / seconds,
         tokens_per_second: tokens as f64 / seconds,

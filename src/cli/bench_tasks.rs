@@ -153,7 +153,13 @@ fn table(measured: &Measurement) -> String {
     let mut rows = vec![
         ("model", format!("{model}, {precision}, {:.0} MB", measured.weight_bytes as f64 / 1e6)),
         ("device", device.clone()),
-        ("load", format!("{:.3} s", measured.load_seconds)),
+        (
+            "load",
+            format!(
+                "{:.3} s, then a first run of {:.3} s",
+                measured.load_seconds, measured.first_seconds
+            ),
+        ),
         (
             "whole file",
             format!(

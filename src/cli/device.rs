@@ -28,11 +28,15 @@ impl DeviceArgs {
     /// Applies what is left to a model that has loaded, and shows its warnings.
     pub fn start(&self, runtime: &mut Runtime) {
         runtime.set_batch_rows(self.batch_rows.map(usize::from));
-        runtime.warnings().iter().for_each(|warning| super::note(format!("warning: {warning}")));
+        show_warnings(runtime);
     }
 
     pub fn load_options(&self) -> LoadOptions {
         let DeviceArgs { device, precision, offline, .. } = *self;
         LoadOptions { device, precision, offline, progress: std::io::stderr().is_terminal() }
     }
+}
+
+pub fn show_warnings(runtime: &mut Runtime) {
+    runtime.take_warnings().iter().for_each(|warning| super::note(format!("warning: {warning}")));
 }

@@ -11,6 +11,7 @@ use postedit::formats::Output;
 use postedit::jobs::{Job, Summary};
 use postedit::report::Run;
 
+use super::device::show_warnings;
 use super::note;
 use super::review::ReviewArgs;
 use super::worker::Worker;
@@ -42,6 +43,7 @@ impl RunArgs {
         let summary = job.run(&mut worker, output, &mut |record| review.observe(record))?;
 
         let runtime = worker.runtime();
+        show_warnings(runtime);
         let run = Run {
             model: runtime.model().to_string(),
             device: format!("{}, {}", runtime.device(), runtime.precision()),

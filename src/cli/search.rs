@@ -1,6 +1,6 @@
 //! The arguments that steer the search for a translation.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use postedit::search::{Sampling, Settings};
 use postedit::tasks::engine::Generator;
 
@@ -11,9 +11,6 @@ pub struct SearchArgs {
     /// Hypotheses kept at each step; 1 is greedy [default: the model's, or 4]
     #[arg(long, value_name = "N", conflicts_with = "sampling")]
     beam: Option<usize>,
-    /// Drop hypotheses this many nats behind the best, which saves time; inf keeps all
-    #[arg(long, value_name = "X")]
-    beam_margin: Option<f32>,
     /// Divide a hypothesis's log-probability by its length to this power [default: the model's, or 1]
     #[arg(long, value_name = "X", allow_negative_numbers = true)]
     length_penalty: Option<f32>,
@@ -67,10 +64,14 @@ impl SearchArgs {
         let asked = &self.sampling;
         let sampled =
             *asked != SamplingArgs::default() || (model.sampling.is_some() && self.beam.is_none());
+        let chosen = self.beam.is_some() || *asked != SamplingArgs::default();
+        ensure!(
+            chosen || !sampled || generator.stated_beam().is_none_or(|beam| beam == 1),
+            "the model's settings ask for sampling within a beam, which is not supported; choose --beam N or --sample"
+        );
         let settings = Settings {
             beam: self.beam.unwrap_or(model.beam.max(n_best)),
             n_best,
-            beam_margin: self.beam_margin.or(model.beam_margin.filter(|_| !raw)),
             length_penalty: self.length_penalty.unwrap_or(model.length_penalty),
             sampling: sampled.then_some(Sampling {
                 seed: self.seed,

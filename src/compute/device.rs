@@ -85,17 +85,29 @@ pub fn open(
     let open_gpu = |adapter: &Adapter, options: &Options| {
         GpuExecutor::open(adapter, precision.unwrap_or(Precision::F16), options)
     };
+    let mut warnings = Vec::new();
     let gpu = match choice {
         DeviceChoice::Cpu => None,
         DeviceChoice::Auto => {
             let (options, adapters) = (Options::from_environment()?, gpu::adapters());
             let candidates = choice.candidates(adapters.iter().map(|adapter| &adapter.info));
-            candidates.into_iter().find_map(|index| open_gpu(&adapters[index], &options).ok())
+            candidates.into_iter().map(|index| &adapters[index]).find_map(|adapter| {
+                let pass_over =
+                    |error| warnings.push(format!("not using {}: {error}", adapter.info.name));
+                open_gpu(adapter, &options).map_err(pass_over).ok()
+            })
         }
         _ => Some(open_gpu(&choice.adapter()?, &Options::from_environment()?)?),
     };
     Ok(match gpu {
-        Some(gpu) => Box::new(gpu),
-        None => Box::new(CpuExecutor::new(precision.unwrap_or(Precision::Int8))),
+        Some(mut gpu) => {
+            gpu.warnings.extend(warnings);
+            Box::new(gpu)
+        }
+        None => {
+            let mut cpu = CpuExecutor::new(precision.unwrap_or(Precision::Int8));
+            cpu.warnings = warnings;
+            Box::new(cpu)
+        }
     })
 }

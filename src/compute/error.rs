@@ -11,7 +11,7 @@ pub enum ComputeError {
     #[error("{0}")]
     NoDevice(String),
     /// An allocation failed. A smaller batch may fit.
-    #[error("the device ran out of memory for {0}")]
+    #[error("the device ran out of memory for {0}; try --precision int8 or --device cpu")]
     OutOfMemory(String),
     /// The driver reset the device, or a submission returned without having run.
     #[error("the GPU stopped responding: {0}")]

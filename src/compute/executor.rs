@@ -178,6 +178,11 @@ pub trait Executor: Send {
     /// The device's name, for summaries.
     fn name(&self) -> String;
 
+    /// Why it is not the executor that the user would expect, if it is not.
+    fn warnings(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// The precision in use, which is the nearest that the device has to the one requested.
     fn precision(&self) -> Precision;
 

@@ -45,7 +45,7 @@ pub struct Model {
     pub generation: GenerationConfig,
     /// The source length past which text should be split, special tokens included.
     pub trained_tokens: usize,
-    /// Doubts about the model's files, to show to the user.
+    /// Doubts about the model's files and its device, to show to the user.
     pub warnings: Vec<String>,
     pub(super) languages: Languages,
 }
@@ -76,13 +76,13 @@ impl Model {
             let encoder = &transformer.encoders[0];
             Ok(Model {
                 name: files.name.clone(),
+                warnings: [executor.warnings(), tokenizer.warnings()].concat(),
                 executor,
                 trained_tokens: match encoder.positions {
                     Positions::Relative(_) => RELATIVE_TRAINED_TOKENS,
                     Positions::Absolute(_) => encoder.max_tokens,
                 },
                 transformer,
-                warnings: tokenizer.warnings(),
                 tokenizer: Arc::new(tokenizer),
                 generation,
                 languages,

@@ -123,8 +123,7 @@ impl<'a> Beam<'a> {
                 self.finished.truncate(self.width);
             }
         }
-        let floor = self.floor(divisor);
-        self.extensions.retain(|extension| !ends(extension) && extension.score >= floor);
+        self.extensions.retain(|extension| !ends(extension));
         self.extensions.truncate(self.width);
 
         if !self.extensions.is_empty() && !self.is_settled(divisor) {
@@ -161,7 +160,16 @@ impl<'a> Beam<'a> {
                 Extension { lane: index, token, log_prob: lane.log_prob + log_prob, score }
             }));
         }
-        self.extensions.sort_by(|a, b| b.score.total_cmp(&a.score));
+        let by_rank = |a: &Extension, b: &Extension| {
+            b.score.total_cmp(&a.score).then((a.lane, a.token).cmp(&(b.lane, b.token)))
+        };
+        // Whole rows give far more than can matter: a beam's worth, and each lane's end tokens.
+        let useful = self.width * (1 + problem.conventions.ends.len());
+        if problem.required.is_empty() && self.extensions.len() > 4 * useful {
+            self.extensions.select_nth_unstable_by(useful, by_rank);
+            self.extensions.truncate(useful);
+        }
+        self.extensions.sort_unstable_by(by_rank);
         if !problem.required.is_empty() {
             self.take_turns_by_progress();
         }
@@ -181,16 +189,6 @@ impl<'a> Beam<'a> {
             .collect();
         ranked.sort_by_key(|&(order, _)| order);
         self.extensions = ranked.into_iter().map(|(_, extension)| extension).collect();
-    }
-
-    /// The lowest score that is still within the beam margin of the best hypothesis.
-    fn floor(&self, divisor: f32) -> f32 {
-        let settings = self.problem.settings;
-        let applies = settings.n_best == 1 && self.problem.required.is_empty();
-        let running = self.extensions.first().map(|best| best.score);
-        let finished = self.finished.first().map(|best| best.score * divisor);
-        let best = running.into_iter().chain(finished).fold(f32::NEG_INFINITY, f32::max);
-        settings.beam_margin.filter(|_| applies).map_or(f32::NEG_INFINITY, |margin| best - margin)
     }
 
     /// Whether the remaining extensions are not worth following.

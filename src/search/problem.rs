@@ -24,8 +24,6 @@ pub struct Conventions {
     pub banned: Vec<Vec<u32>>,
     /// Whether the probability of banned tokens goes to the others.
     pub renormalize: bool,
-    /// Caps the limit that follows from a source's length.
-    pub max_tokens: Option<usize>,
     /// The most tokens that the decoder can be fed.
     pub max_positions: usize,
 }
@@ -86,9 +84,8 @@ impl<'a> Problem<'a> {
         let limit = self.settings.max_tokens.unwrap_or_else(|| {
             let phrases =
                 self.required.iter().filter_map(|phrases| phrases.iter().map(Vec::len).max());
-            let ample = (3 * self.source.len() + 16 + phrases.sum::<usize>())
-                .max(self.settings.min_tokens.saturating_mul(3));
-            ample.min(self.conventions.max_tokens.unwrap_or(usize::MAX))
+            (3 * self.source.len() + 16 + phrases.sum::<usize>())
+                .max(self.settings.min_tokens.saturating_mul(3))
         });
         limit
             .saturating_add(self.prefix.len())

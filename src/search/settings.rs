@@ -38,8 +38,6 @@ pub struct Settings {
     pub length_penalty: f32,
     /// When a beam stops looking for better hypotheses.
     pub early_stopping: EarlyStopping,
-    /// Drops hypotheses this many nats behind the best. Transformers has no such setting.
-    pub beam_margin: Option<f32>,
     /// Replaces the beam.
     pub sampling: Option<Sampling>,
     /// The most generated tokens. Without it, the limit follows from the source's length.
@@ -59,7 +57,6 @@ impl Default for Settings {
             n_best: 1,
             length_penalty: 1.0,
             early_stopping: EarlyStopping::Heuristic,
-            beam_margin: None,
             sampling: None,
             max_tokens: None,
             min_tokens: 0,
@@ -82,7 +79,6 @@ impl Settings {
                 "n-best must be from 1 to the beam's width, or to 256 when sampling",
             ),
             (self.length_penalty.abs() <= 10.0, "the length penalty must be from -10 to 10"),
-            (self.beam_margin.is_none_or(|margin| margin > 0.0), "the beam margin must be above 0"),
             (self.max_tokens != Some(0), "the token limit must be at least 1"),
             (positive(self.repetition_penalty), "the repetition penalty must be above 0"),
             (positive(sampling.temperature), "the temperature must be above 0"),

@@ -17,6 +17,14 @@ fn with_examples() -> Desk {
     desk
 }
 
+/// Copies the tiny model to the folder `model`, to be tampered with.
+fn copy_model(desk: &Desk) {
+    std::fs::create_dir(desk.path("model")).unwrap();
+    for file in std::fs::read_dir(tiny("t5")).unwrap().flatten() {
+        std::fs::copy(file.path(), desk.path("model").join(file.file_name())).unwrap();
+    }
+}
+
 #[test]
 fn a_line_comes_out_the_same_on_every_run_and_among_any_neighbours() {
     let desk = with_examples();
@@ -143,10 +151,7 @@ fn bad_input_is_named_and_leaves_the_output_alone() {
 #[test]
 fn weights_that_give_non_finite_logits_are_an_error_at_each_precision() {
     let desk = with_examples();
-    std::fs::create_dir(desk.path("model")).unwrap();
-    for file in std::fs::read_dir(tiny("t5")).unwrap().flatten() {
-        std::fs::copy(file.path(), desk.path("model").join(file.file_name())).unwrap();
-    }
+    copy_model(&desk);
     let path = desk.path("model/model.safetensors");
     let mut bytes = std::fs::read(&path).unwrap();
     let (header, metadata) = safetensors::SafeTensors::read_metadata(&bytes).unwrap();
@@ -173,4 +178,26 @@ fn a_benchmark_counts_its_work_and_writes_a_trace() {
     for name in ["search", "matmul", "predict"] {
         assert!(trace["traceEvents"].as_array().unwrap().iter().any(|event| event["name"] == name));
     }
+}
+
+#[test]
+fn a_stated_length_limit_applies_only_to_raw_runs() {
+    let desk = with_examples();
+    copy_model(&desk);
+    let run = |options| {
+        desk.run(&format!("translate en --from en --to de --model model {options}"), &[]).ok()
+    };
+    let (guarded, capped) = (run("--beam 1"), run("--beam 1 --raw --max-tokens 2"));
+    desk.write("model/generation_config.json", r#"{"max_length": 3}"#);
+    assert_eq!((run("--beam 1"), run("--beam 1 --raw")), (guarded, capped));
+}
+
+#[test]
+fn sampling_within_a_beam_is_refused_rather_than_replaced() {
+    let desk = with_examples();
+    copy_model(&desk);
+    desk.write("model/generation_config.json", r#"{"do_sample": true, "num_beams": 2}"#);
+    let command = "translate en --raw --model model";
+    desk.run(command, &[]).fails_with(&["--beam", "--sample"]);
+    desk.run(command, &["--sample"]).ok();
 }

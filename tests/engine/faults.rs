@@ -1,4 +1,4 @@
-//! Devices that run out of memory or get lost.
+//! Devices that run out of memory or get lost, and what stays on a device between jobs.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -100,4 +100,18 @@ fn a_lost_device_is_opened_again_and_finished_sentences_are_kept() {
     let faults = Faults { lost_after: Arc::new(50.into()), ..Faults::default() };
     assert_eq!(translate(faults.clone()).unwrap(), translate(Faults::default()).unwrap());
     assert!(faults.lost_after.load(Relaxed) > 50, "the device was never lost");
+}
+
+#[test]
+fn jobs_of_different_kinds_share_the_caches() {
+    let options = LoadOptions { device: DeviceChoice::Cpu, ..LoadOptions::default() };
+    let mut generator = Generator::load(&[&tiny("t5")], Some("en"), Some("de"), &options).unwrap();
+    let settings = generator.settings();
+    let mut round = || {
+        let found =
+            generator.generate(&[Request::new("The gate is open.", &settings)], &mut |_| {});
+        let aligned = generator.align(&[("The gate is open.", "Das Tor ist offen.")]);
+        (found.unwrap(), aligned.unwrap(), generator.runtime.counters().allocations)
+    };
+    assert_eq!(round(), round());
 }

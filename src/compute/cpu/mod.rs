@@ -25,6 +25,7 @@ const ROWS_PER_THREAD: usize = 96;
 
 /// Runs plans on rayon's threads, so `RAYON_NUM_THREADS` limits it.
 pub struct CpuExecutor {
+    pub(super) warnings: Vec<String>,
     weights: Weights,
     programs: Vec<Program>,
     workspace: Workspace,
@@ -38,6 +39,7 @@ impl CpuExecutor {
     pub fn new(precision: Precision) -> Self {
         let precision = if precision == Precision::Int8 { precision } else { Precision::F32 };
         CpuExecutor {
+            warnings: Vec::new(),
             weights: Weights::new(precision),
             programs: Vec::new(),
             workspace: Workspace::default(),
@@ -54,6 +56,10 @@ impl Executor for CpuExecutor {
             1 => "CPU (1 thread)".to_string(),
             threads => format!("CPU ({threads} threads)"),
         }
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        self.warnings.clone()
     }
 
     fn precision(&self) -> Precision {

@@ -43,6 +43,7 @@ pub struct GpuExecutor {
     /// Each with its downloads that are not in use.
     pub(super) programs: Vec<(Program, Vec<Download>)>,
     pub(super) run: Run,
+    pub(crate) warnings: Vec<String>,
     results: VecDeque<(ProgramId, Layout, Transfer)>,
     profiler: Option<Profiler>,
     counters: Counters,
@@ -77,6 +78,7 @@ impl GpuExecutor {
             selection: Selection::untimed(&[]),
             programs: Vec::new(),
             run: Run::default(),
+            warnings: Vec::new(),
             results: VecDeque::new(),
             profiler: None,
             counters: Counters::default(),
@@ -245,6 +247,10 @@ impl Layout {
 impl Executor for GpuExecutor {
     fn name(&self) -> String {
         format!("{} ({})", self.context.info.name, self.context.info.backend)
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        self.warnings.clone()
     }
 
     fn precision(&self) -> Precision {

@@ -16,9 +16,9 @@ use crate::compute::{ComputeError, Precision};
 const LEVELS: [u32; 10] = [1, 4, 16, 64, 128, 256, 512, 1024, 2048, 4096];
 /// Rounds for each timing, and the seconds of a round.
 const ROUNDS: (usize, f64) = (2, 3e-4);
-/// A variant is not timed on more rows once it takes this long.
+/// Once a variant takes this long on full tiles, its time on more rows is only estimated.
 const MAX_SECONDS: f64 = 3e-3;
-/// Nor once it is this many times slower than the best, with enough tiles to fill any device.
+/// Likewise once it is this many times slower than the best, with enough tiles to fill any device.
 const HOPELESS: f64 = 3.0;
 const ENOUGH_TILES: u32 = 512;
 /// A variant replaces the one below it only if this much faster, as each costs a compilation.
@@ -60,18 +60,35 @@ pub fn open(
     {
         let mut gpu = open_without(&off)?;
         gpu.selection = selection;
+        gpu.warnings.extend(given_up(&off, options));
         return Ok(gpu);
     }
 
-    let (gpu, off) = giving_up_features(&options.off, |off| {
+    let (mut gpu, off) = giving_up_features(&options.off, |off| {
         let mut gpu = open_without(off)?;
         gpu.selection = tune(&mut gpu)?;
         Ok(gpu)
     })?;
-    if let Ok(json) = serde_json::to_vec_pretty(&Tuning { off, selection: gpu.selection.clone() }) {
-        file.write(&json);
+    gpu.warnings.extend(given_up(&off, options));
+    let json = serde_json::to_vec_pretty(&Tuning { off, selection: gpu.selection.clone() });
+    if let Some(folder) = &options.cache_folder
+        && !json.is_ok_and(|json| file.write(&json))
+    {
+        gpu.warnings.push(format!(
+            "cannot save the GPU's tuning in {}, so each run tunes again and may round differently",
+            folder.display()
+        ));
     }
     Ok(gpu)
+}
+
+/// A warning for each feature that is off although the user did not ask for that.
+fn given_up(off: &[Feature], options: &Options) -> impl Iterator<Item = String> {
+    off.iter().filter(|feature| !options.off.contains(feature)).map(|feature| {
+        format!(
+            "the GPU failed its self-test, so `{feature}` is off; see `postedit devices --check`"
+        )
+    })
 }
 
 /// Calls `attempt` with ever more features off, until it neither miscomputes nor loses the device.
@@ -166,7 +183,12 @@ pub(super) fn time_class(
     // The likely winners go first, so that the others are seen to be hopeless early.
     for &product in usable.iter().rev().filter(|&&p| variants.contains(&Variant::Product(p))) {
         let program = gpu.load(&trial, Variant::Product(product))?;
+        let mut seconds_per_row = None;
         for (&rows, timings) in levels.iter().zip(&mut timings) {
+            if let Some(seconds) = seconds_per_row {
+                timings.push((product, seconds * f64::from(rows)));
+                continue;
+            }
             let mut feed = trial.feed.clone();
             feed.tables[0].truncate(rows as usize);
             feed.tables[1..].iter_mut().for_each(Vec::clear);
@@ -175,8 +197,8 @@ pub(super) fn time_class(
             timings.push((product, seconds));
             let [tile_rows, tile_columns] = product.tile();
             let tiles = rows / tile_rows * (shape[1] as u32 / tile_columns);
-            if seconds > MAX_SECONDS || (outrun && tiles >= ENOUGH_TILES) {
-                break;
+            if (seconds > MAX_SECONDS && tiles > 0) || (outrun && tiles >= ENOUGH_TILES) {
+                seconds_per_row = Some(seconds / f64::from(rows));
             }
         }
     }

@@ -14,13 +14,6 @@ pub struct Member {
     pub transformer: Transformer,
 }
 
-/// A compiled encoder pass and decoder step.
-#[derive(Clone, Copy)]
-pub struct Programs {
-    pub encode: ProgramId,
-    pub decode: ProgramId,
-}
-
 impl Member {
     /// Runs the first encoder on `(tokens, token types)` and returns each sequence's last states,
     /// one row a token. Types may be left empty.
@@ -90,13 +83,12 @@ impl Member {
             .fold(wanted.unwrap_or(budget.rows), |rows, limit| rows.min(limit as usize))
     }
 
-    /// Replaces the executor's caches and programs with ones that have `room`.
-    pub(super) fn compile(
+    /// Replaces the executor's workspace with caches that have `room`, and an encoder that fills them.
+    pub(super) fn allocate(
         &mut self,
-        reading: Reading,
         room: Room,
         source_rows: usize,
-    ) -> Result<Programs, ComputeError> {
+    ) -> Result<(Vec<LayerCaches>, ProgramId), ComputeError> {
         let (encoder, decoder) = stacks(&self.transformer)?;
         let executor = &mut self.executor;
         executor.release_workspace();
@@ -108,9 +100,17 @@ impl Member {
                 memories: vec![executor.add_cache(room.source_slots, width)?],
             });
         }
-        let encode = plans::encode_memory(encoder, 0, &decoder.stack, &caches, source_rows);
-        let decode = plans::decode(decoder, &caches, reading, room);
-        Ok(Programs { encode: executor.compile(&encode)?, decode: executor.compile(&decode)? })
+        let plan = plans::encode_memory(encoder, 0, &decoder.stack, &caches, source_rows);
+        Ok((caches, executor.compile(&plan)?))
+    }
+
+    pub(super) fn compile_step(
+        &mut self,
+        caches: &[LayerCaches],
+        reading: Reading,
+        room: Room,
+    ) -> Result<ProgramId, ComputeError> {
+        self.executor.compile(&plans::decode(stacks(&self.transformer)?.1, caches, reading, room))
     }
 }
 

@@ -4,6 +4,7 @@ mod decoder;
 mod member;
 mod plans;
 mod sentences;
+mod session;
 pub mod transformer;
 mod whole_rows;
 
@@ -12,10 +13,12 @@ use std::mem::swap;
 pub use decoder::{Answers, Decoder, Pace, Reading, Room, Step, Turn};
 pub use member::Member;
 
-use crate::compute::{ComputeError, Executor, Feed, Readback, Span};
-use member::Programs;
+use crate::compute::cpu::CpuExecutor;
+use crate::compute::plan::Table;
+use crate::compute::{ComputeError, Executor, Feed, Precision, ProgramId, Readback, Span};
 use plans::tables;
 use sentences::Sentences;
+use session::Session;
 
 /// Halving this often takes the largest batch down to a few rows.
 const MAX_SHRINKS: u32 = 10;
@@ -24,25 +27,23 @@ const MAX_RELOADS: u32 = 3;
 /// Loads the members again, on newly opened devices.
 pub type Reload = Box<dyn FnMut() -> Result<Vec<Member>, ComputeError> + Send>;
 
-/// The caches and programs that are on the devices now.
-struct Session {
-    reading: Reading,
-    room: Room,
-    source_rows: usize,
-    programs: Vec<Programs>,
-}
-
 /// One model, or an ensemble whose probabilities are averaged.
 pub struct Network {
     /// Replaces the number of rows that the devices would choose for a step.
     pub batch_rows: Option<usize>,
+    /// The failures that it has recovered from.
+    pub warnings: Vec<String>,
     members: Vec<Member>,
     vocabulary: usize,
     max_tokens: (usize, usize),
     reload: Option<Reload>,
     reloads: u32,
+    /// Set when the members could not be loaded again.
+    lost: bool,
     /// How often steps and caches have been halved after a failure.
     shrinks: u32,
+    /// Steps whose answers have not been received.
+    in_flight: usize,
     session: Option<Session>,
     sentences: Sentences,
     encoder_feed: Feed,
@@ -69,18 +70,18 @@ impl Network {
             stacks.iter().fold((usize::MAX, usize::MAX), |(source, target), (encoder, decoder)| {
                 (source.min(encoder.max_tokens), target.min(decoder.stack.max_tokens))
             });
-        let feed = |last: crate::compute::plan::Table| Feed {
-            tables: vec![Vec::new(); last.0 + 1],
-            top_k: 0,
-        };
+        let feed = |last: Table| Feed { tables: vec![Vec::new(); last.0 + 1], top_k: 0 };
         Ok(Network {
             batch_rows: None,
+            warnings: Vec::new(),
+            lost: false,
             members,
             vocabulary,
             max_tokens,
             reload: None,
             reloads: 0,
             shrinks: 0,
+            in_flight: 0,
             session: None,
             sentences: Sentences::default(),
             encoder_feed: feed(tables::TOKEN_TYPES),
@@ -154,11 +155,23 @@ impl Network {
         Ok(wanted)
     }
 
-    fn session(&self) -> Result<&Session, ComputeError> {
-        self.session
-            .as_ref()
-            .ok_or_else(|| ComputeError::Unsupported("the decoder is not prepared".into()))
+    /// Loads the members again, after freeing the old ones: both might not fit.
+    fn reload(&mut self) -> Result<(), ComputeError> {
+        self.lost = true;
+        for member in &mut self.members {
+            member.executor = Box::new(CpuExecutor::new(Precision::F32));
+        }
+        let reloaded = self.reload.as_mut().ok_or_else(unprepared)?();
+        self.members = reloaded.map_err(|error| {
+            ComputeError::DeviceLost(format!("and it could not be opened again: {error}"))
+        })?;
+        self.lost = false;
+        Ok(())
     }
+}
+
+fn unprepared() -> ComputeError {
+    ComputeError::Unsupported("the decoder is not ready".into())
 }
 
 impl Decoder for Network {
@@ -186,26 +199,25 @@ impl Decoder for Network {
     ) -> Result<Room, ComputeError> {
         let reading = self.member_reading(reading);
         let room = self.affordable(wanted)?.combine(least, usize::max);
-        self.sentences = Sentences::default();
-        if self
-            .session
-            .as_ref()
-            .is_some_and(|session| session.reading == reading && session.room.covers(room))
-        {
-            // The same job gets the same batches, whatever ran before it.
-            return Ok(room);
+        if self.lost {
+            return Err(unprepared());
         }
-        self.session = None;
-        // Spare room saves compiling again for each slightly longer sentence.
-        let spare =
-            |amount: usize, _| if amount < 2048 { amount.next_power_of_two() } else { amount };
-        let made = if reading == Reading::WholeRows { room } else { room.combine(room, spare) };
-        let source_rows =
-            self.pace(Reading::Attention).rows.min(made.source_slots).max(made.source_length);
-        let programs =
-            self.members.iter_mut().map(|member| member.compile(reading, made, source_rows));
-        let programs = programs.collect::<Result<_, _>>()?;
-        self.session = Some(Session { reading, room: made, source_rows, programs });
+        self.sentences = Sentences::default();
+        // A job that failed may have left steps in flight, and only a new session forgets them.
+        let is_idle = std::mem::take(&mut self.in_flight) == 0;
+        let mut session = match self.session.take() {
+            Some(session) if is_idle && session.holds(room) => session,
+            old => {
+                // Never shrinking keeps jobs of two shapes from rebuilding it in turn.
+                let grown = old.map_or(room, |old| old.room.combine(room, usize::max));
+                let grown = self.affordable(grown)?.combine(room, usize::max);
+                let batch_rows = self.pace(Reading::Attention).rows;
+                Session::new(&mut self.members, grown, batch_rows)?
+            }
+        };
+        session.select(&mut self.members, reading, room)?;
+        self.session = Some(session);
+        // Spare room stays unused, so that a job gets the same batches whatever ran before it.
         Ok(room)
     }
 
@@ -218,22 +230,22 @@ impl Decoder for Network {
     }
 
     fn submit(&mut self, step: &Step) -> Result<(), ComputeError> {
-        let Session { source_rows, programs, .. } = self.session()?;
-        let (source_rows, programs) = (*source_rows, programs.clone());
-        while self.sentences.feed_encoder(source_rows, &mut self.encoder_feed) {
-            for (member, programs) in self.members.iter_mut().zip(&programs) {
-                member.executor.submit(programs.encode, &self.encoder_feed)?;
-            }
+        let session = self.session.as_ref().ok_or_else(unprepared)?;
+        let mut submit = |programs: &[ProgramId], feed: &Feed| {
+            let mut members = self.members.iter_mut().zip(programs);
+            members.try_for_each(|(member, &program)| member.executor.submit(program, feed))
+        };
+        while self.sentences.feed_encoder(session.source_rows, &mut self.encoder_feed) {
+            submit(&session.encoders, &self.encoder_feed)?;
         }
+        self.in_flight += 1;
         self.sentences.feed_decoder(step, &mut self.decoder_feed);
-        for (member, programs) in self.members.iter_mut().zip(&programs) {
-            member.executor.submit(programs.decode, &self.decoder_feed)?;
-        }
-        Ok(())
+        submit(session.step().ok_or_else(unprepared)?.1, &self.decoder_feed)
     }
 
     fn receive(&mut self, step: &Step, answers: &mut Answers) -> Result<(), ComputeError> {
-        let reading = self.session()?.reading;
+        let (reading, _) = self.session.as_ref().and_then(Session::step).ok_or_else(unprepared)?;
+        self.in_flight = self.in_flight.saturating_sub(1);
         let readback = &mut self.readback;
         for (index, member) in self.members.iter_mut().enumerate() {
             member.executor.receive(readback)?;
@@ -256,15 +268,15 @@ impl Decoder for Network {
     }
 
     fn recover(&mut self, error: ComputeError) -> Result<(), ComputeError> {
-        // Steps may still be in flight, and only a new session forgets them.
         self.session = None;
-        match (&error, &mut self.reload) {
-            (ComputeError::OutOfMemory(_), _) if self.shrinks < MAX_SHRINKS => self.shrinks += 1,
-            (ComputeError::DeviceLost(_), Some(reload)) if self.reloads < MAX_RELOADS => {
-                self.members.iter_mut().for_each(|member| member.executor.release_workspace());
-                self.members = reload().map_err(|_| error)?;
+        match &error {
+            ComputeError::OutOfMemory(_) if self.shrinks < MAX_SHRINKS => self.shrinks += 1,
+            ComputeError::DeviceLost(_) if self.reload.is_some() && self.reloads < MAX_RELOADS => {
+                self.reload()?;
                 self.reloads += 1;
                 self.shrinks += 2;
+                let device = self.executor().name();
+                self.warnings.push(format!("{error}; went on with smaller batches on {device}"));
             }
             _ => return Err(error),
         }

@@ -165,9 +165,10 @@ impl Tokenizer {
         if Arc::ptr_eq(source, target) { Some(id) } else { target.id(source.piece(id)) }
     }
 
-    /// Whether two models number their target tokens alike, so that they can form an ensemble.
-    pub fn shares_target_vocabulary(&self, other: &Tokenizer) -> bool {
-        self.vocabulary(Side::Target).pieces() == other.vocabulary(Side::Target).pieces()
+    /// Whether two models number their tokens alike, so that they can form an ensemble.
+    pub fn shares_vocabularies(&self, other: &Tokenizer) -> bool {
+        let alike = |side| self.vocabulary(side).pieces() == other.vocabulary(side).pieces();
+        alike(Side::Source) && alike(Side::Target)
     }
 
     /// Doubts about the tokeniser's files.

@@ -75,7 +75,6 @@ fn a_beam_finds_a_sequence_that_starts_with_the_second_best_token() {
     }
     let best = |settings| generate(&mut Toy::new(trap), &[vec![2]], &settings)[0][0].tokens[0];
     assert_eq!((best(greedy()), best(Settings::default())), (2, 3));
-    assert_eq!(best(Settings { beam_margin: Some(0.1), ..Settings::default() }), 2);
 }
 
 #[test]

@@ -7,7 +7,7 @@ use super::{EngineError, Result, Runtime, check_length};
 use crate::model::network::Reading;
 use crate::model::{Direction, LoadOptions, Model, ModelError, Side, Tokenizer, catalogue};
 use crate::search::{
-    Conventions, Force, Forced, Generate, Hypothesis, Problem, Sampling, Settings,
+    Conventions, Force, Forced, Generate, Hypothesis, Problem, Sampling, SearchError, Settings,
 };
 
 /// A sentence to translate.
@@ -109,6 +109,10 @@ impl Generator {
         let directions =
             models.iter().map(|model| model.direction(from, to)).collect::<Result<Vec<_>, _>>()?;
         let runtime = Runtime::new(models)?;
+        if directions.iter().any(|direction| *direction != directions[0]) {
+            let reason = "the models mark languages differently, so they cannot form an ensemble";
+            return Err(ModelError::Unsuitable(reason.into()).into());
+        }
         let direction = directions.into_iter().next().unwrap_or_default();
         let conventions = runtime.conventions(&direction);
         let (from, to) = (from.map(String::from), to.map(String::from));
@@ -144,7 +148,12 @@ impl Generator {
 
     /// The fixed length limit that the model's files state.
     pub fn stated_max_tokens(&self) -> Option<usize> {
-        self.conventions.max_tokens
+        self.runtime.generation.max_new_tokens
+    }
+
+    /// The beam width that the model's files state.
+    pub fn stated_beam(&self) -> Option<usize> {
+        self.runtime.generation.beams
     }
 
     /// Turns texts into the encoder's input. Unlike the generator, threads can share it.
@@ -179,11 +188,13 @@ impl Generator {
             } else {
                 tokenizer.encode_target(request.prefix)?
             };
-            check_length(
-                index,
-                1 + conventions.forced.len() + prefix.len(),
-                conventions.max_positions,
-            )?;
+            if 1 + conventions.forced.len() + prefix.len() > conventions.max_positions {
+                let reason = format!(
+                    "the prefix has {} tokens, which is more than the model can write",
+                    prefix.len()
+                );
+                return Err(SearchError::Setting(reason).into());
+            }
             problems.push(Problem {
                 prefix,
                 required: request.required.iter().map(phrases).collect::<Result<_, _>>()?,

@@ -27,9 +27,8 @@ impl Runtime {
     pub(super) fn new(models: Vec<Model>) -> Result<Self> {
         let unsuitable = |reason: String| ModelError::Unsuitable(reason);
         let first = models.first().ok_or_else(|| unsuitable("no model was given".into()))?;
-        if let Some(other) = models[1..]
-            .iter()
-            .find(|other| !first.tokenizer.shares_target_vocabulary(&other.tokenizer))
+        if let Some(other) =
+            models[1..].iter().find(|other| !first.tokenizer.shares_vocabularies(&other.tokenizer))
         {
             let (first, other) = (&first.name, &other.name);
             return Err(unsuitable(format!(
@@ -69,7 +68,6 @@ impl Runtime {
             forced_end: self.generation.forced_end,
             banned: self.generation.banned.clone(),
             renormalize: self.generation.renormalize,
-            max_tokens: self.generation.max_new_tokens,
             max_positions: self.network.max_target_tokens(),
         }
     }
@@ -87,9 +85,9 @@ impl Runtime {
         &self.name
     }
 
-    /// Doubts about the model's files, to show to the user.
-    pub fn warnings(&self) -> &[String] {
-        &self.warnings
+    /// What the user should hear about the model's files and its device, since the last call.
+    pub fn take_warnings(&mut self) -> Vec<String> {
+        self.warnings.drain(..).chain(self.network.warnings.drain(..)).collect()
     }
 
     /// The model's tokeniser.

@@ -54,12 +54,8 @@ impl Batch<'_> {
         translated: Vec<Translated<'a>>,
     ) -> Result<Vec<Translated<'a>>, TaskError> {
         let beam = self.settings.beam.max(CANDIDATES);
-        let wider = Settings { beam, n_best: beam, beam_margin: None, ..self.settings.clone() };
-        let without_loops = Settings {
-            no_repeat_ngram: 3,
-            repetition_penalty: wider.repetition_penalty.max(1.3),
-            ..wider.clone()
-        };
+        let wider = Settings { beam, n_best: beam, ..self.settings.clone() };
+        let without_loops = Settings { no_repeat_ngram: 3, ..wider.clone() };
 
         let mut attempts = Vec::new();
         let mut halves = Vec::new();

@@ -27,7 +27,7 @@ fn packed(lengths: &[usize], heads: usize, head_width: usize) -> AttentionShape 
     AttentionShape { cached: false, causal: false, ..attention(&segments, heads, head_width) }
 }
 
-/// The cases that the tuner needs: every kernel that a model's step uses, as it uses it.
+/// The cases that the tuner needs: each kind of kernel that a model's step uses.
 pub fn essential() -> Vec<(&'static str, Spread, Case)> {
     use Spread::{Default, Variants};
     let mixed = [[1, 1], [1, 37], [19, 70], [4, 4], [35, 35]];
@@ -35,6 +35,14 @@ pub fn essential() -> Vec<(&'static str, Spread, Case)> {
         ("product", Variants, Case::Product([261, 140, 384], WITH_RESIDUAL)),
         ("top-k", Variants, Case::Predict { shape: [67, 1061, 128], top_k: 5 }),
         ("causal attention", Variants, Case::Attention(attention(&mixed, 5, 64))),
+        ("encoder attention", Default, Case::Attention(packed(&[3, 21], 2, 64))),
+        ("decoder attention", Default, Case::SelfAttention { rows: 37, heads: 2, head_width: 64 }),
+        (
+            "feed-forward",
+            Default,
+            Case::FeedForward { shape: [21, 256, 128], gated: false, gain: 32_768.0 },
+        ),
+        ("layer norm", Default, Case::Norm { rows: 9, width: 20, kind: NormKind::Layer }),
         ("RMS norm", Default, Case::Norm { rows: 5, width: 772, kind: NormKind::Rms }),
         ("embedding", Default, Case::Embed { rows: 70, width: 20, vocabulary: 1301 }),
     ]
@@ -67,7 +75,6 @@ pub fn further() -> Vec<(&'static str, Spread, Case)> {
         ("attention of a full batch", Default, Case::Attention(packed(&[7; 40], 8, 4))),
         ("attention map", Default, Case::AttentionMap(cross)),
         ("causal attention map", Default, Case::AttentionMap(attention(&[[3, 301], [5, 5]], 2, 8))),
-        ("layer norm", Default, Case::Norm { rows: 9, width: 20, kind: NormKind::Layer }),
         (
             "norm of very many rows",
             Default,

@@ -36,9 +36,7 @@ def check_po(before: Path, after: Path, marks: int) -> None:
     assert [(entry.msgctxt, entry.msgid) for entry in old] == [
         (entry.msgctxt, entry.msgid) for entry in new
     ]
-    texts = [
-        (entry, entry.msgstr + "".join(entry.msgstr_plural.values())) for entry in new
-    ]
+    texts = [(entry, entry.msgstr + "".join(entry.msgstr_plural.values())) for entry in new]
     assert sum(text.count(MARK) for _, text in texts) == marks
     assert all(entry.fuzzy for entry, text in texts if MARK in text)
     assert compiles(after) or not compiles(before)

@@ -26,9 +26,7 @@ def keywords(metric: str, options: list[str]) -> dict[str, Any]:
     return found
 
 
-def score(
-    setting: str, output: list[str], references: list[list[str]]
-) -> dict[str, Any]:
+def score(setting: str, output: list[str], references: list[list[str]]) -> dict[str, Any]:
     name, *options = setting.split(" --")
     metric = getattr(sacrebleu, name.upper())(**keywords(name, options))
     # The public calls would count everything twice, which is slow for TER.

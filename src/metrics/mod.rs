@@ -7,7 +7,8 @@
 //! use postedit::metrics::{Statistics, Ter};
 //!
 //! let references = [["save the file first"]];
-//! let statistics = Statistics::collect(&Ter::default(), &["first save the file"], &references)?;
+//! let ter = Ter::default();
+//! let statistics = Statistics::collect(&ter, &["first save the file"], &references)?;
 //! assert_eq!(statistics.score(), 25.0); // one shift in four words
 //! # Ok::<(), postedit::metrics::Error>(())
 //! ```

@@ -37,7 +37,7 @@ enum Command {
     Translate(translate::Args),
     /// Write a reviewer's decisions into the original file
     Apply(apply::Args),
-    /// Compare translations with references by BLEU, chrF and TER
+    /// Compare translations with references by BLEU, chrF and TER, or estimates with human labels
     Score(score::Args),
     /// List, download, inspect, export and remove models
     Models(models::Args),

@@ -119,7 +119,7 @@ impl Columns {
 }
 
 /// A name in any letter case, or else a number from 1.
-fn find(names: &[String], wanted: &str) -> Option<usize> {
+pub(super) fn find(names: &[String], wanted: &str) -> Option<usize> {
     let lower = wanted.trim().to_lowercase();
     (names.iter().position(|name| name == wanted))
         .or_else(|| names.iter().position(|name| name.trim().to_lowercase() == lower))

@@ -252,16 +252,16 @@ fn survey(mut reader: Box<dyn Reader>) -> Result<(Counts, Named), Error> {
 }
 
 /// One file, and how to read it.
-struct Source {
-    input: Input,
-    format: Format,
-    charset: Charset,
+pub(super) struct Source {
+    pub input: Input,
+    pub format: Format,
+    pub charset: Charset,
     newline: &'static str,
     options: Options,
 }
 
 impl Source {
-    fn open(path: Option<&Path>, options: &Options, may_stream: bool) -> Result<Self, Error> {
+    pub fn open(path: Option<&Path>, options: &Options, may_stream: bool) -> Result<Self, Error> {
         let mut input = Input::open(path)?;
         let detect =
             |input: &Input| options.format.map_or_else(|| Format::of(path, &input.head), Ok);

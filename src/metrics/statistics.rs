@@ -27,7 +27,7 @@ pub trait Metric: Sync {
     }
 }
 
-/// Why texts cannot be scored.
+/// Why texts, numbers or classes cannot be scored.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -42,6 +42,31 @@ pub enum Error {
         /// The number of segments in the other text.
         found: usize,
     },
+    /// There is only one pair of numbers.
+    #[error("a correlation needs at least two segments")]
+    TooFew,
+    /// One list's numbers are all equal.
+    #[error("the {} scores are all equal, so they have no correlation", if *is_gold { "gold" } else { "predicted" })]
+    Constant {
+        /// Whether it is the second list.
+        is_gold: bool,
+    },
+    /// A number is infinite or NaN.
+    #[error("the score of segment {} is not a finite number", index + 1)]
+    NotFinite {
+        /// Its place, from 0.
+        index: usize,
+    },
+}
+
+impl Error {
+    pub(super) fn check_lengths(expected: usize, found: usize) -> Result<(), Self> {
+        match expected {
+            _ if expected != found => Err(Error::Lengths { expected, found }),
+            0 => Err(Error::Empty),
+            _ => Ok(()),
+        }
+    }
 }
 
 /// A metric's counts for every segment of a text.

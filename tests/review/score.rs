@@ -92,3 +92,75 @@ fn bilingual_files_are_scored_by_their_targets_without_tags() {
         &["t.tsv", "ep"],
     );
 }
+
+#[test]
+fn numbers_are_correlated_with_a_column_of_human_scores() {
+    let gold = ["0.25", "-0.5", "1", "1", "0.25", "0.25", "-2", "3.5"];
+    let table = |row: fn(&str) -> String| gold.map(row).concat();
+    let folder = Folder::with(&[
+        ("hyp", "0.5\n-1.25\n0.5\n2\n0\n0.5\n-0.75\n2\n\n"),
+        ("ref.tsv", &format!("src\tmt\tscore\n{}", table(|x| format!("\"a\tb\t{x}\n")))),
+        ("ref.jsonl", &table(|x| format!("{{\"score\": {x}}}\n"))),
+        (
+            "ref.csv",
+            &format!("Run 2;\r\nid;DA\r\n{}", table(|x| format!("a;{x}\r\n").replace('.', ","))),
+        ),
+    ]);
+    for gold in ["ref.tsv", "ref.jsonl", "ref.csv --ref-column da"] {
+        let scores = folder.json(&format!("score --hyp hyp --ref {gold} --json"));
+        // From SciPy and scikit-learn.
+        for (metric, score) in [
+            ("pearson", 0.8137224),
+            ("spearman", 0.8924051),
+            ("kendall", 0.7916667),
+            ("mae", 0.71875),
+        ] {
+            assert_close(&scores[metric]["score"], score, metric);
+        }
+    }
+    assert_eq!(folder.succeed("score --hyp ref.tsv --ref hyp -m mae").0, "MAE       0.7188\n");
+    assert!(folder.succeed("score --hyp ref.jsonl --ref hyp").0.starts_with("Pearson   0.8137"));
+}
+
+#[test]
+fn tags_are_scored_for_words_gaps_and_both() {
+    let folder = Folder::with(&[
+        ("hyp", "OK BAD OK OK BAD\nOK OK OK BAD OK BAD OK\nBAD OK OK\n"),
+        ("ref", "OK BAD BAD OK BAD\nOK BAD OK BAD OK OK OK\nOK OK OK\n"),
+    ]);
+    let scores = folder.json("score --hyp hyp --ref ref --json");
+    // From scikit-learn.
+    for (part, ok, bad, mcc) in [
+        ("score", 0.8, 0.6, 0.4),
+        ("words", 0.6666667, 0.6666667, 0.3333333),
+        ("gaps", 0.8571429, 0.5, 0.3571429),
+    ] {
+        for (metric, score) in
+            [("f1_ok", ok), ("f1_bad", bad), ("f1_multi", ok * bad), ("mcc", mcc)]
+        {
+            assert_close(&scores[metric][part], score, metric);
+        }
+    }
+    let (source, _) = folder.succeed("score --hyp hyp --ref ref --tags source -m mcc");
+    assert_eq!(source, "MCC       0.4000\n");
+}
+
+#[test]
+fn bad_estimates_are_named() {
+    let folder = Folder::with(&[
+        ("good", "1\n2\n3\n"),
+        ("nan", "1\nNaN\n3\n"),
+        ("hole", "1\n\n3\n"),
+        ("flat", "1\n1\n1\n"),
+        ("t.tsv", "a\tb\n1\t2\n"),
+        ("two", "OK BAD\n"),
+        ("three", "OK BAD OK\n"),
+    ]);
+    folder.refuse("score --hyp nan --ref good", &["nan, line 2", "a number"]);
+    folder.refuse("score --hyp good --ref hole", &["hole, line 2: no value"]);
+    folder.refuse("score --hyp flat --ref good", &["flat", "all equal"]);
+    folder.refuse("score --hyp good --ref t.tsv", &["t.tsv, line 1", "no column score"]);
+    folder.refuse("score --hyp good --ref good -m bleu,mae", &["mixes"]);
+    folder.refuse("score --hyp two --ref three", &["two, line 1: 2 tags", "three, line 1 has 3"]);
+    folder.refuse("score --hyp two --ref two --tags target", &["odd"]);
+}

@@ -3,18 +3,19 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use postedit::formats::{Document, Options};
+use postedit::formats::{Document, Options, Values};
 use postedit::report::without_tags;
 use unicode_normalization::is_nfc;
 
+use super::estimates::Estimates;
 use crate::cli::files::ReadArgs;
 
 #[derive(clap::Args)]
 pub struct Files {
-    /// The translations to score: lines of text (- for standard input), or a file such as XLIFF
+    /// What to score: lines of text (- for standard input), a file such as XLIFF, numbers or tags
     #[arg(long, value_name = "FILE")]
     hyp: PathBuf,
-    /// One or more files of reference translations
+    /// One or more files of reference translations, or one of human scores or tags
     #[arg(long = "ref", value_name = "FILE", required = true, num_args = 1..)]
     references: Vec<PathBuf>,
     /// Another system's translations, such as the unedited drafts, to test the difference against
@@ -34,13 +35,60 @@ pub struct Texts {
     pub baseline: Option<Vec<String>>,
 }
 
-impl Files {
-    pub fn read(&self) -> Result<Texts> {
-        let options = self.read.options();
-        let target_column = self.ref_column.clone().or_else(|| options.target_column.clone());
-        let reference_options = Options { target_column, ..options.clone() };
+/// What the files turned out to hold.
+pub enum Input {
+    Texts(Texts),
+    /// Predictions and gold.
+    Estimates(Estimates, [Values; 2]),
+}
 
-        let mut hypotheses = Text::read(&self.hyp, &options)?;
+impl Files {
+    /// Reads text or estimates, whichever the hypotheses are.
+    pub fn read(&self) -> Result<Input> {
+        let options = self.read.options();
+        let text = Text::read(&self.hyp, &options);
+        let values = match &text {
+            Ok(text) => Some(text.values()),
+            // A table of scores need not have the columns of a bilingual file.
+            Err(_) if self.hyp.is_file() => [Estimates::Numbers, Estimates::Tags]
+                .iter()
+                .find_map(|kind| Values::read(&self.hyp, &options, kind.columns()).ok()),
+            Err(_) => None,
+        };
+        let cells = values.iter().flat_map(|values| &values.cells);
+        match Estimates::recognise(cells.map(|(_, text)| text.as_str())).zip(values) {
+            // Read again where possible, to leave out a heading.
+            Some((kind, _)) if self.hyp.is_file() && options.target_column.is_none() => {
+                self.read_estimates(kind)
+            }
+            Some((kind, predicted)) => self.beside_gold(kind, predicted),
+            None => self.beside_references(text?),
+        }
+    }
+
+    pub fn read_texts(&self) -> Result<Input> {
+        self.beside_references(Text::read(&self.hyp, &self.read.options())?)
+    }
+
+    pub fn read_estimates(&self, kind: Estimates) -> Result<Input> {
+        self.beside_gold(kind, Values::read(&self.hyp, &self.read.options(), kind.columns())?)
+    }
+
+    fn reference_options(&self) -> Options {
+        let options = self.read.options();
+        Options { target_column: self.ref_column.clone().or(options.target_column), ..options }
+    }
+
+    fn beside_gold(&self, kind: Estimates, predicted: Values) -> Result<Input> {
+        let ([path], None) = (&self.references[..], &self.baseline) else {
+            bail!("numbers and tags take one --ref and no --baseline");
+        };
+        let gold = Values::read(path, &self.reference_options(), kind.columns())?;
+        Ok(Input::Estimates(kind, [predicted, gold]))
+    }
+
+    fn beside_references(&self, mut hypotheses: Text) -> Result<Input> {
+        let (options, reference_options) = (self.read.options(), self.reference_options());
         let references = self.references.iter().map(|path| Text::read(path, &reference_options));
         let references = references.collect::<Result<Vec<_>>>();
         let mut references = match &self.ref_column {
@@ -60,11 +108,11 @@ impl Files {
             text.drop_blank_end(shortest);
             text.check_against(&hypotheses)?;
         }
-        Ok(Texts {
+        Ok(Input::Texts(Texts {
             hypotheses: hypotheses.segments,
             references: references.into_iter().map(|text| text.segments).collect(),
             baseline: baseline.map(|text| text.segments),
-        })
+        }))
     }
 }
 
@@ -104,6 +152,12 @@ impl Text {
             eprintln!("warning: {name}: {untranslated} of {total} segments have no translation");
         }
         Ok(text)
+    }
+
+    fn values(&self) -> Values {
+        let line = |index: usize| self.sources.get(index).map_or(index + 1, |(line, _)| *line);
+        let cells = self.segments.iter().enumerate().map(|(at, text)| (line(at), text.clone()));
+        Values { name: self.name.clone(), cells: cells.collect() }
     }
 
     /// Editors leave blank lines at the end of a file. They go if nothing else is too many.

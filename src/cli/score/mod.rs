@@ -1,5 +1,6 @@
 //! The `score` command.
 
+mod estimates;
 mod input;
 mod options;
 mod print;
@@ -7,10 +8,12 @@ mod print;
 use std::io::{self, BufWriter, Write};
 use std::num::NonZeroUsize;
 
+use anyhow::ensure;
 use clap::ValueEnum;
 use postedit::metrics::{Bleu, Bootstrap, Chrf, Metric, Statistics, Ter, Tokenizer};
 
-use input::{Files, Texts};
+use estimates::{Estimates, Layout};
+use input::{Files, Input, Texts};
 use options::{BleuOptions, ChrfOptions, TerOptions};
 use print::Scored;
 
@@ -19,7 +22,9 @@ Examples:
   postedit score --hyp edited.de --ref human.de
   postedit score --hyp edited.de --ref human.de --baseline draft.de --ter-case-sensitive
   postedit score --hyp machine.xlf --ref reviewed.xlf --metrics chrf++ --sentence-level
-  postedit score --hyp out.zh --ref a.zh b.zh --tokenize zh --json";
+  postedit score --hyp out.zh --ref a.zh b.zh --tokenize zh --json
+  postedit score --hyp estimates.txt --ref judged.tsv --ref-column score
+  postedit score --hyp predicted.tags --ref gold.tags";
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Kind {
@@ -28,6 +33,19 @@ enum Kind {
     #[value(name = "chrf++")]
     ChrfPlusPlus,
     Ter,
+    Pearson,
+    Spearman,
+    Kendall,
+    Mae,
+    F1,
+    Mcc,
+}
+
+impl Kind {
+    /// What it compares, unless that is text.
+    fn estimates(&self) -> Option<Estimates> {
+        [Estimates::Numbers, Estimates::Tags].into_iter().find(|one| one.metrics().contains(self))
+    }
 }
 
 #[derive(clap::Args)]
@@ -35,10 +53,13 @@ enum Kind {
 pub struct Args {
     #[command(flatten)]
     files: Files,
-    /// The metrics to compute
+    /// The metrics to compute [default: bleu,chrf,ter; for numbers or tags, all of theirs]
     #[arg(short, long, value_name = "NAME", num_args = 1.., value_delimiter = ',')]
-    #[arg(ignore_case = true, default_value = "bleu,chrf,ter")]
+    #[arg(ignore_case = true)]
     metrics: Vec<Kind>,
+    /// What OK and BAD tags stand for [default: target if every line has an odd number]
+    #[arg(long, value_name = "SIDE")]
+    tags: Option<Layout>,
     /// Score each segment: one line for each, one column for each metric
     #[arg(long, visible_alias = "per-segment")]
     sentence_level: bool,
@@ -69,21 +90,48 @@ fn resamples(text: &str) -> Result<NonZeroUsize, &'static str> {
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
+    let asked = args.metrics.first().map(Kind::estimates);
+    ensure!(
+        args.metrics.iter().all(|kind| Some(kind.estimates()) == asked),
+        "--metrics mixes metrics for text, numbers and tags; choose those of one kind"
+    );
+    let input = match asked {
+        None => args.files.read()?,
+        Some(None) => args.files.read_texts()?,
+        Some(Some(kind)) => args.files.read_estimates(kind)?,
+    };
+    let or_usual = |usual| if args.metrics.is_empty() { usual } else { &args.metrics[..] };
+    match input {
+        Input::Texts(texts) => {
+            score_texts(&texts, or_usual(&[Kind::Bleu, Kind::Chrf, Kind::Ter]), &args)
+        }
+        Input::Estimates(kind, files) => {
+            ensure!(
+                !args.sentence_level && !args.confidence,
+                "--sentence-level and --confidence apply to text, not to numbers or tags"
+            );
+            let scores = kind.score(files, or_usual(kind.metrics()), args.tags)?;
+            Ok(estimates::print(&mut io::stdout().lock(), &scores, args.json)?)
+        }
+    }
+}
+
+fn score_texts(texts: &Texts, metrics: &[Kind], args: &Args) -> anyhow::Result<()> {
     let (bleu, chrf, ter) = (args.bleu.metric()?, args.chrf.metric()?, args.ter.metric());
     let chrf_plus_plus = Chrf { word_order: 2, ..chrf };
-    let texts = args.files.read()?;
-    warn_of_unsuitable_settings(&args.metrics, &bleu, &ter, &texts);
+    warn_of_unsuitable_settings(metrics, &bleu, &ter, texts);
 
     let mut scores: Vec<Scored> = Vec::new();
-    for kind in &args.metrics {
+    for kind in metrics {
         let (key, metric): (_, &dyn Metric) = match kind {
             Kind::Bleu => ("bleu", &bleu),
             Kind::Chrf => ("chrf", &chrf),
             Kind::ChrfPlusPlus => ("chrf++", &chrf_plus_plus),
             Kind::Ter => ("ter", &ter),
+            _ => continue,
         };
         if scores.iter().all(|scored| scored.key != key) {
-            let (mut scored, totals) = score(key, metric, &texts, &args)?;
+            let (mut scored, totals) = score(key, metric, texts, args)?;
             scored.bleu = (*kind == Kind::Bleu).then(|| bleu.details(&totals));
             if scored.bleu.is_some() && scored.score == 0.0 && bleu.segment_score(&totals) > 0.0 {
                 eprintln!("warning: BLEU is 0 as no segment has four words; chrF suits short text");

@@ -81,10 +81,12 @@ fn totals(summary: &Summary, verb: &str) -> String {
     let Summary { segments, changed, flagged, skipped, repeated, resumed, .. } = *summary;
     let others =
         [(flagged, "flagged"), (skipped, "skipped"), (repeated, "repeated"), (resumed, "resumed")];
+    let mean = summary.mean_score.map(|mean| format!("mean score {mean:.2}"));
     let others: Vec<_> = others
         .iter()
         .filter(|(count, _)| *count > 0)
         .map(|(count, what)| format!("{count} {what}"))
+        .chain(mean)
         .collect();
     let others =
         if others.is_empty() { String::new() } else { format!(" ({})", others.join(", ")) };

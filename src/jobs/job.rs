@@ -105,6 +105,7 @@ impl Job {
             mode: self.mode,
             window_size: if is_typed { 1 } else { task.window().max(1) },
             summary: Summary::default(),
+            scored: 0,
             task,
             observer,
         };
@@ -146,6 +147,8 @@ struct Run<'a> {
     journal: Journal,
     bar: ProgressBar,
     summary: Summary,
+    /// How many segments the mean score stands for.
+    scored: usize,
 }
 
 impl Run<'_> {
@@ -262,7 +265,11 @@ impl Run<'_> {
         mut outcome: Outcome,
     ) -> Result<(), Error> {
         if let Some(writer) = &mut self.writer {
+            let estimated = outcome.quality.is_some().then(|| outcome.target.text.clone());
             outcome.flags.extend(writer.set(block, position, &mut outcome.target, Mark::Machine));
+            if let Some((quality, old)) = outcome.quality.as_mut().zip(estimated) {
+                quality.follow(&old, &outcome.target.text);
+            }
         }
         let unit = &block.units[position];
         let summary = &mut self.summary;
@@ -271,6 +278,11 @@ impl Run<'_> {
         summary.segments += 1;
         summary.changed += usize::from(!is_kept);
         summary.flagged += usize::from(!outcome.flags.is_empty());
+        if let Some(quality) = outcome.quality.as_ref().filter(|found| found.score.is_finite()) {
+            self.scored += 1;
+            let mean = summary.mean_score.get_or_insert_default();
+            *mean += (f64::from(quality.score) - *mean) / self.scored as f64;
+        }
         let record = Record {
             index,
             id: unit.id.clone(),

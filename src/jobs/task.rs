@@ -65,7 +65,7 @@ pub struct Record {
 }
 
 /// A job's totals.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
     /// Segments that were translated or edited.
     pub segments: usize,
@@ -79,6 +79,9 @@ pub struct Summary {
     pub repeated: usize,
     /// Segments whose outcome came from an interrupted run.
     pub resumed: usize,
+    /// The mean quality score, if any segment has one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mean_score: Option<f64>,
     /// A new character that the file's encoding lacks. The output is then UTF-8.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub widened_for: Option<char>,

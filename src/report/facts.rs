@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::changes::{Change, changes};
 use super::tags::{Tag, placeholders_of, tags_of};
 use crate::jobs::{Record, Summary};
-use crate::text::Flag;
+use crate::text::{Flag, Quality};
 
 const VERSION: u32 = 1;
 
@@ -46,10 +46,37 @@ pub(super) struct Segment<'a> {
     pub changes: Vec<Change>,
     flags: &'a [Flag],
     rules: &'a [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    quality: Option<Estimate>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tags: Vec<Tag>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     placeholders: Vec<&'a str>,
+}
+
+/// A [`Quality`] whose offsets count characters, as scripts do.
+#[derive(Serialize)]
+struct Estimate {
+    score: f32,
+    doubts: Vec<Span>,
+}
+
+#[derive(Serialize)]
+struct Span {
+    start: usize,
+    end: usize,
+    probability: f32,
+}
+
+impl Estimate {
+    fn new(quality: &Quality, target: &str) -> Option<Self> {
+        let doubts = quality.doubts.iter().filter_map(|doubt| {
+            let range = doubt.characters(target)?;
+            Some(Span { start: range.start, end: range.end, probability: doubt.probability })
+        });
+        let score = quality.score;
+        score.is_finite().then(|| Estimate { score, doubts: doubts.collect() })
+    }
 }
 
 impl<'a> Segment<'a> {
@@ -71,6 +98,7 @@ impl<'a> Segment<'a> {
             changes: edited.map(|draft| changes(draft, target, unbreakable)).unwrap_or_default(),
             flags: &outcome.flags,
             rules: &outcome.rules,
+            quality: outcome.quality.as_ref().and_then(|found| Estimate::new(found, target)),
             tags,
             placeholders,
         }

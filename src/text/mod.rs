@@ -10,6 +10,7 @@ pub(crate) mod letters;
 mod markup;
 mod outcome;
 pub(crate) mod passage;
+mod quality;
 mod rules;
 pub(crate) mod words;
 
@@ -21,6 +22,7 @@ pub(crate) use language::{Language, Languages};
 pub use markup::{Code, CodeKind, Markup};
 pub use outcome::{Flag, FlagKind, Outcome};
 pub use passage::placeholders;
+pub use quality::{Doubt, Quality};
 pub use rules::{Matching, Rule, RuleError};
 
 /// Compiles one of this module's own regular expressions.

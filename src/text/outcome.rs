@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Markup;
+use super::{Markup, Quality};
 
 /// Why a segment needs a person.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -61,6 +61,9 @@ pub struct Outcome {
     pub flags: Vec<Flag>,
     /// The user's rules that changed it, as written in the rules file.
     pub rules: Vec<String>,
+    /// How good the target seems, if an estimator has read it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub quality: Option<Quality>,
 }
 
 impl Outcome {

@@ -30,6 +30,20 @@ fn the_facts_hold_texts_changes_tags_and_totals() {
 }
 
 #[test]
+fn quality_is_given_in_characters_and_averaged() {
+    let facts = Report::with_scores().facts();
+    let doubt = |start, end| json!({"start": start, "end": end, "probability": 0.75});
+    let expected = json!({"score": 0.5, "doubts": [doubt(2, 6), doubt(7, 10), doubt(14, 14)]});
+    assert_eq!(
+        [&facts["segments"][0]["quality"], &facts["segments"][3]["quality"]],
+        [&expected; 2]
+    );
+    assert!(facts["segments"][1].get("quality").is_none());
+    assert_eq!(facts["summary"]["mean_score"], 0.0);
+    assert!(Report::of_xliff().1.facts()["summary"].get("mean_score").is_none());
+}
+
+#[test]
 fn text_adds_no_element_to_the_page() {
     let text = "</script><script>document.title = 'ran'</script><!--";
     let page = |records| String::from_utf8(Report { records, ..Report::default() }.page()).unwrap();

@@ -3,7 +3,7 @@
 use postedit::formats::{Document, Options, Output};
 use postedit::jobs::{BoxError, Job, Mode, Record, Segment, Summary, Task};
 use postedit::report::{Facts, Header, Page, Run};
-use postedit::text::{Markup, Outcome};
+use postedit::text::{Doubt, Markup, Outcome, Quality};
 use serde_json::{Value, json};
 
 use crate::support::Folder;
@@ -52,6 +52,37 @@ impl Task for Replace<'_> {
     }
 }
 
+/// Changes `alt` to `neux`. Its score is the source's first word. It doubts words that end in
+/// `x`, and the gap after those that end in `y`.
+struct Judge;
+
+impl Task for Judge {
+    fn window(&self) -> usize {
+        2
+    }
+
+    fn fingerprint(&self) -> String {
+        String::new()
+    }
+
+    fn run(&mut self, all: &[Segment], _: &mut dyn FnMut(usize)) -> Result<Vec<Outcome>, BoxError> {
+        let judge = |Segment { source, draft }: &Segment| {
+            let text = draft.as_ref().unwrap().text.replace("alt", "neux");
+            let doubts = text.match_indices(['x', 'y']).map(|(at, letter)| {
+                let word = text[..at].rfind(' ').map_or(0, |space| space + 1);
+                Doubt {
+                    range: if letter == "x" { word } else { at + 1 }..at + 1,
+                    probability: 0.75,
+                }
+            });
+            let score = source.text.split(' ').next().unwrap().parse().ok();
+            let quality = score.map(|score| Quality { score, doubts: doubts.collect() });
+            Outcome { target: text.into(), quality, ..Outcome::default() }
+        };
+        Ok(all.iter().map(judge).collect())
+    }
+}
+
 /// What a job tells its observer.
 #[derive(Default)]
 pub struct Report {
@@ -63,6 +94,17 @@ pub struct Report {
 impl Report {
     /// Runs a job on one file, or on sources and drafts, and writes `out` with the same extension.
     pub fn of_job(folder: &Folder, files: &[&str], mode: Mode, words: &[(&str, &str)]) -> Self {
+        Report::of_task(folder, files, mode, &mut Replace(words))
+    }
+
+    /// A job with quality estimates, whose last segment repeats its first.
+    pub fn with_scores() -> Self {
+        let table = "source,mt\n0.5 %s,😀 Türx %sx zuy\nnone,Gut\n-1 b,Das alt Tory dax\n0.5 %s,😀 Türx %sx zuy\n";
+        let folder = Folder::with(&[("job.csv", table)]);
+        Report::of_task(&folder, &["job.csv"], Mode::Edit, &mut Judge)
+    }
+
+    fn of_task(folder: &Folder, files: &[&str], mode: Mode, task: &mut dyn Task) -> Self {
         let options = Options::default();
         let file = files[files.len() - 1];
         let document = match files {
@@ -75,11 +117,10 @@ impl Report {
         let languages = job.languages().clone();
         let out = folder.path("out").with_extension(file.rsplit('.').next().unwrap());
         let mut records = Vec::new();
-        let summary =
-            job.run(&mut Replace(words), Some(Output::create(&out).unwrap()), &mut |record| {
-                records.push(record.clone());
-                Ok(())
-            });
+        let summary = job.run(task, Some(Output::create(&out).unwrap()), &mut |record| {
+            records.push(record.clone());
+            Ok(())
+        });
         let header = Header { file: file.into(), from: languages.source, to: languages.target };
         Report { header, records, summary: summary.unwrap() }
     }

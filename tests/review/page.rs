@@ -18,6 +18,7 @@ fn a_review_by_keyboard_ends_up_in_the_file() {
     browser.open(&report.page());
     assert_eq!(browser.texts("li:first-child :is(del, ins)"), ["Klappe", "Armatur"]);
     assert_eq!(browser.texts("li:first-child .source .tag"), ["1", "/1"]);
+    assert!(browser.texts(".score, mark, [name=order]:not([hidden])").is_empty());
 
     browser.press("a a u r u Shift+U e");
     assert_eq!(browser.texts(".verdict"), ["Accepted", "Rejected", "", ""]);
@@ -52,6 +53,33 @@ fn a_review_by_keyboard_ends_up_in_the_file() {
             await new Promise(requestAnimationFrame) })()",
     );
     assert_eq!(browser.export(), exported);
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn scores_order_the_list_and_doubts_mark_their_words() {
+    let page = Report::with_scores().page();
+    let mut browser = Browser::start();
+    browser.open(&page);
+    assert_eq!(browser.texts(".score"), ["0.50", "", "-1.00", "0.50"]);
+    assert!(browser.texts("#about")[0].contains("mean score 0.00"));
+    assert_eq!(browser.texts("li:first-child .doubt"), ["Türx", "%s", "x"]);
+    assert_eq!(browser.texts("li:nth-child(3) .doubt"), ["neux", "dax"]);
+    let before = "[...document.querySelectorAll('.gap')].map((gap) => gap.previousSibling.data)";
+    assert_eq!(browser.evaluate(before), json!([" zuy", " Tory", " zuy"]));
+    assert_eq!(browser.texts("li:nth-child(3) .target"), ["Das altneux Tory dax"]);
+
+    browser.evaluate(
+        "const { order } = document.forms.filters; order.value = 'worst';
+        order.dispatchEvent(new Event('input', { bubbles: true }))",
+    );
+    assert_eq!(browser.texts(CURRENT), ["3"]);
+    browser.press("a");
+    browser.open(&page);
+    assert_eq!(browser.texts(".number"), ["3", "1", "4", "2"]);
+    assert_eq!(browser.texts(".verdict"), ["Accepted", "", "", ""]);
+    browser.click("[name=apart]");
+    assert_eq!(browser.texts("li:first-child .version:last-child .doubt"), ["neux", "dax"]);
 }
 
 #[test]

@@ -6,6 +6,7 @@ const store = new Store(report, shelf);
 const filters = byId("filters");
 const view = { writing: { source: writingOf(report.from), target: writingOf(report.to) } };
 const list = new List((segment) => drawRow(segment, store.get(segment), view));
+if (report.segments.some(({ quality }) => quality)) view.rankOf = ranker(report.segments);
 let editor = null;
 let redrawTimer;
 
@@ -16,7 +17,8 @@ function drawHeader() {
   document.title = `${file} · Review`;
   byId("file").textContent = file;
   const skipped = summary.skipped > 0 && `${formatCount(summary.skipped)} skipped`;
-  byId("about").textContent = [from && to && `${from} → ${to}`, model, skipped]
+  const mean = "mean_score" in summary && `mean score ${formatScore(summary.mean_score)}`;
+  byId("about").textContent = [from && to && `${from} → ${to}`, model, skipped, mean]
     .filter(Boolean)
     .join(" · ");
   for (const [kind, test] of Object.entries(KINDS)) {
@@ -26,6 +28,9 @@ function drawHeader() {
   const hasDrafts = segments.some(({ draft }) => draft !== null);
   if (hasDrafts) byId("target-heading").textContent = "Draft and changes";
   for (const name of ["edited", "apart"]) filters.elements[name].parentElement.hidden = !hasDrafts;
+
+  document.body.classList.toggle("scored", Boolean(view.rankOf));
+  filters.elements.order.hidden = byId("score-heading").hidden = !view.rankOf;
 
   const notes = new Map();
   for (const note of segments.flatMap((segment) => [...new Set(notesOf(segment))])) {
@@ -67,7 +72,8 @@ function drawAll() {
 function applyFilters(index = list.current?.index) {
   const settings = Object.fromEntries(new FormData(filters));
   view.apart = Boolean(settings.apart);
-  list.show(report.segments.filter(matcher(settings, store)), index);
+  const shown = report.segments.filter(matcher(settings, store));
+  list.show(settings.order ? shown.sort(worstFirst) : shown, index);
   drawProgress();
 }
 
@@ -289,9 +295,12 @@ document.addEventListener("keydown", onKey);
 byId("rows").addEventListener("click", onRowClick);
 byId("import-file").addEventListener("change", importDecisions);
 filters.addEventListener("submit", (event) => event.preventDefault());
-filters.addEventListener("input", () => {
+filters.addEventListener("input", ({ target }) => {
   if (!settle()) return;
-  applyFilters();
+  // Whoever asks for the worst first wants to start with the worst.
+  if (target.name === "order" && target.value) applyFilters(null);
+  else applyFilters();
+  shelf.set("order", filters.elements.order.value || undefined);
   list.row?.scrollIntoView({ block: "nearest" });
   announce(`${formatCount(list.segments.length)} in this list.`);
 });
@@ -300,6 +309,7 @@ addEventListener("beforeunload", (event) => shelf.hasFailed && event.preventDefa
 
 const typing = shelf.get("typing");
 drawHeader();
+filters.elements.order.value = shelf.get("order") ?? "";
 applyFilters(typing?.index ?? shelf.get("place"));
 list.focus();
 if (typing) openEditor(typing.text);

@@ -16,6 +16,7 @@ const SCRIPT: &str = concat!(
     include_str!("dom.js"),
     include_str!("tags.js"),
     include_str!("store.js"),
+    include_str!("quality.js"),
     include_str!("rows.js"),
     include_str!("editor.js"),
     include_str!("list.js"),

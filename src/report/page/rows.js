@@ -16,14 +16,19 @@ function drawText(codes, text) {
   return drawParts(codes.reader()(text));
 }
 
-/** The changes in line, apart from those of the kind `hidden`. */
-function drawChanges(codes, changes, hidden) {
+/** The target with its changes in line, apart from those of the kind `hidden`. */
+function drawChanges(codes, segment, hidden) {
+  const changes = isEdited(segment) ? segment.changes : [{ kind: "same", text: segment.target }];
+  const shading = new Shading(segment);
   const [readDraft, readTarget] = [codes.reader(), codes.reader()];
   return changes.flatMap(({ kind, text }) => {
     const inDraft = kind !== "added" && readDraft(text);
     const inTarget = kind !== "removed" && readTarget(text);
     if (kind === hidden) return [];
-    const nodes = drawParts(hidden === "added" ? inDraft : inTarget || inDraft);
+    const nodes =
+      hidden === "added" || !inTarget
+        ? drawParts(inDraft)
+        : [...shading.next(inTarget, drawParts), ...shading.gaps()];
     return kind === "same" ? nodes : element(kind === "added" ? "ins" : "del", {}, nodes);
   });
 }
@@ -33,8 +38,8 @@ function drawVersions(segment, choice, codes, { writing, apart }) {
   const line = (nodes) => element("p", { className: "text", ...writing.target }, nodes);
   const labelled = (label, nodes, className = "version") =>
     element("div", { className }, element("span", {}, label), line(nodes));
-  const changes = (hidden) => drawChanges(codes, segment.changes, hidden);
-  const proposal = isEdited(segment) ? changes() : drawText(codes, segment.target);
+  const changes = (hidden) => drawChanges(codes, segment, hidden);
+  const proposal = changes();
 
   const isReverted = choice?.decision === "reject" && isEdited(segment);
   const replacement = isReverted ? segment.draft : choice?.text;
@@ -65,6 +70,7 @@ function drawRow(segment, choice, view) {
   const part = (selector) => row.querySelector(selector);
   part(".number").textContent = segment.index + 1;
   part(".number").title = `Line ${segment.line}, id ${segment.id}`;
+  if (view.rankOf) part(".number").after(drawScore(segment.quality, view.rankOf));
   Object.assign(part(".source"), view.writing.source).append(...drawText(codes, segment.source));
   part(".target").append(...drawVersions(segment, choice, codes, view), ...drawNotes(segment));
   if (choice) {

@@ -79,7 +79,7 @@ impl<'a> Segment<'a> {
             }
         }
         let mut outcome =
-            Outcome { target: apply(self.draft.markup, &edits), flags, rules: Vec::new() };
+            Outcome { target: apply(self.draft.markup, &edits), flags, ..Outcome::default() };
         let EditOptions { glossary, rules } = context.options;
         apply_rules(rules, glossary, self.source.markup, &mut outcome);
 

@@ -4,10 +4,10 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use postedit::formats::{Document, Format, Output, SheetWriter};
+use postedit::formats::{AlignedWriter, Document, Format, Output, SheetWriter};
 use postedit::report::{Applied, Decisions, Triplet, Verdict, harmless};
 
-use super::files::{self, ReadArgs};
+use super::files::{self, ReadArgs, spare};
 
 const USAGE: &str = "\
 postedit apply [OPTIONS] <FILE> <DECISIONS>
@@ -87,20 +87,6 @@ pub fn run(args: Args) -> Result<()> {
     Ok(())
 }
 
-/// Refuses an output that would replace one of these inputs.
-fn spare<const N: usize>(output: &Output, inputs: [Option<&PathBuf>; N]) -> Result<()> {
-    let Some(destination) = output.path().and_then(|path| path.canonicalize().ok()) else {
-        return Ok(());
-    };
-    let mut inputs = inputs.into_iter().flatten().filter_map(|path| path.canonicalize().ok());
-    ensure!(
-        inputs.all(|input| input != destination),
-        "{} is an input and would be lost",
-        output.name()
-    );
-    Ok(())
-}
-
 /// Returns the files unfinished, so that they appear only if all else goes well.
 fn write_triplets(path: &Path, decisions: &Decisions) -> Result<Vec<Output>> {
     const COLUMNS: [&str; 3] = ["src", "mt", "pe"];
@@ -123,15 +109,9 @@ fn write_triplets(path: &Path, decisions: &Decisions) -> Result<Vec<Output>> {
             Ok(vec![sheet.finish()?])
         }
         _ => {
-            let outputs = COLUMNS.map(|name| Output::create(&path.with_added_extension(name)));
-            let mut outputs = outputs.into_iter().collect::<Result<Vec<_>, _>>()?;
-            let breaks_line = |c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}');
-            for row in rows {
-                for (output, text) in outputs.iter_mut().zip(row) {
-                    writeln!(output, "{}", text.replace(breaks_line, " "))?;
-                }
-            }
-            Ok(outputs)
+            let mut writer = AlignedWriter::create(path, COLUMNS)?;
+            rows.into_iter().try_for_each(|row| writer.row(row))?;
+            Ok(writer.into_outputs())
         }
     }
 }

@@ -114,6 +114,44 @@ impl EditFiles {
     }
 }
 
+/// Sources with their human translations.
+#[derive(clap::Args)]
+pub struct ParallelFiles {
+    /// File that holds both languages: TMX, XLIFF, PO, TSV, CSV or JSON Lines
+    #[arg(required_unless_present_any = ["src", "tgt"], conflicts_with_all = ["src", "tgt"])]
+    file: Option<PathBuf>,
+    /// File of sources
+    #[arg(long, value_name = "FILE", requires = "tgt")]
+    src: Option<PathBuf>,
+    /// File of their translations, in the same order
+    #[arg(long, visible_alias = "ref", value_name = "FILE", requires = "src")]
+    tgt: Option<PathBuf>,
+    #[command(flatten)]
+    read: ReadArgs,
+}
+
+impl ParallelFiles {
+    /// Opens and checks the input.
+    pub fn open(&self) -> Result<Document> {
+        let options = self.read.options();
+        let document = match self.src.as_ref().zip(self.tgt.as_ref()) {
+            Some((sources, targets)) => Document::open_pair(sources, targets, &options)?,
+            None => Document::open(self.file.as_deref(), &options)?,
+        };
+        ensure!(
+            document.is_bilingual(),
+            "{} holds one language; give the two sides with --src and --tgt",
+            document.name()
+        );
+        document.expect_targets()?;
+        Ok(document)
+    }
+
+    pub fn paths(&self) -> [Option<&PathBuf>; 3] {
+        [&self.file, &self.src, &self.tgt].map(Option::as_ref)
+    }
+}
+
 fn job(document: Document, mode: Mode) -> Result<Job> {
     Ok(Job::new(document, mode)?.with_progress(std::io::stderr().is_terminal()))
 }
@@ -121,4 +159,18 @@ fn job(document: Document, mode: Mode) -> Result<Job> {
 /// The file that `-o` names, or standard output.
 pub fn output(path: Option<&Path>) -> Result<Output> {
     Ok(path.map_or_else(|| Ok(Output::stdout()), Output::create)?)
+}
+
+/// Refuses an output that would replace one of these inputs.
+pub fn spare<const N: usize>(output: &Output, inputs: [Option<&PathBuf>; N]) -> Result<()> {
+    let Some(destination) = output.path().and_then(|path| path.canonicalize().ok()) else {
+        return Ok(());
+    };
+    let mut inputs = inputs.into_iter().flatten().filter_map(|path| path.canonicalize().ok());
+    ensure!(
+        inputs.all(|input| input != destination),
+        "{} is an input and would be lost",
+        output.name()
+    );
+    Ok(())
 }

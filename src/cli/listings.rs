@@ -87,13 +87,9 @@ fn list(
     mut work: impl FnMut(usize, &[Unit]) -> Result<Vec<String>, TaskError>,
 ) -> Result<()> {
     let name = document.name().to_string();
-    let window = if document.is_terminal() { 1 } else { window };
-    let mut units = document.units()?.fuse();
-    for first in (0..).step_by(window) {
-        let batch = units.by_ref().take(window).collect::<Result<Vec<_>, _>>()?;
-        if batch.is_empty() {
-            break;
-        }
+    let mut first = 0;
+    for batch in document.windows(window)? {
+        let batch = batch?;
         let lines = work(first, &batch).map_err(|error| match error.index() {
             Some(index) => {
                 anyhow::Error::new(error).context(format!("{name}, line {}", batch[index].line))
@@ -102,6 +98,7 @@ fn list(
         })?;
         lines.iter().try_for_each(|line| writeln!(output, "{line}"))?;
         output.flush()?;
+        first += batch.len();
     }
     Ok(output.finish()?)
 }

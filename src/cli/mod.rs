@@ -1,6 +1,7 @@
 //! The command line: parse, call the library, print.
 
 mod apply;
+mod augment;
 mod bench_kernels;
 mod bench_tasks;
 mod device;
@@ -39,6 +40,9 @@ enum Command {
     Apply(apply::Args),
     /// Compare translations with references by BLEU, chrF and TER, or estimates with human labels
     Score(score::Args),
+    /// Make more training data: synthetic triplets, back-translation, noise
+    #[command(subcommand)]
+    Augment(augment::Command),
     /// List, download, inspect, export and remove models
     Models(models::Args),
     /// List the devices that can run models
@@ -64,6 +68,7 @@ pub fn main() -> ExitCode {
         Command::Translate(args) => translate::run(args),
         Command::Apply(args) => apply::run(args),
         Command::Score(args) => score::run(args),
+        Command::Augment(command) => augment::run(command),
         Command::Models(args) => models::run(args),
         Command::Devices(args) => devices::run(args),
         Command::Bench(Bench::Kernels(args)) => bench_kernels::run(args),

@@ -157,6 +157,19 @@ impl Document {
         }))
     }
 
+    /// Streams the units in batches of `size`, or one by one if someone is typing them.
+    pub fn windows(
+        &mut self,
+        size: usize,
+    ) -> Result<impl Iterator<Item = Result<Vec<Unit>, Error>>, Error> {
+        let size = if self.is_terminal() { 1 } else { size.max(1) };
+        let mut units = self.units()?.fuse();
+        Ok(std::iter::from_fn(move || {
+            let window: Result<Vec<_>, _> = units.by_ref().take(size).collect();
+            window.map(|units| (!units.is_empty()).then_some(units)).transpose()
+        }))
+    }
+
     /// Writes the file with the given targets and marks, by unit index. In a file of one
     /// language the targets replace the text.
     pub fn rewrite(

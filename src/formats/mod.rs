@@ -4,6 +4,7 @@
 //! its units and knows where their targets stand, so writing is splicing new targets into the
 //! text that was read.
 
+mod aligned;
 mod block;
 mod charset;
 mod codes;
@@ -15,6 +16,7 @@ mod glossary;
 mod input;
 mod json_lines;
 mod languages;
+mod lexicons;
 mod lines;
 mod output;
 mod pair;
@@ -32,6 +34,7 @@ mod writer;
 mod xliff;
 mod xml;
 
+pub use aligned::AlignedWriter;
 pub(crate) use block::Block;
 pub use block::{Mark, Unit};
 pub use document::{Counts, Document, Options, read_pairs};
@@ -39,6 +42,7 @@ pub use error::Error;
 pub use format::Format;
 pub use glossary::read_glossary;
 pub use languages::Languages;
+pub use lexicons::{read_thesaurus, read_vectors};
 pub use lines::Lines;
 pub use output::Output;
 pub use rules::read_rules;

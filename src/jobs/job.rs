@@ -6,7 +6,7 @@ use std::mem::take;
 use indicatif::ProgressBar;
 
 use super::journal::{self, Journal, Key, Place};
-use super::{BoxError, Error, Record, Segment, SegmentError, Summary, Task, progress};
+use super::{BoxError, Error, Record, Segment, SegmentError, Summary, Task, progress_bar};
 use crate::formats::{self, Block, Document, Languages, Mark, Output, Unit, Writer};
 use crate::text::Outcome;
 
@@ -99,7 +99,7 @@ impl Job {
                 .transpose()?,
             journal: journal.map_err(journal_error)?,
             bar: match self.shows_progress && !is_typed {
-                true => progress::bar(self.total()),
+                true => progress_bar(self.total()),
                 false => ProgressBar::hidden(),
             },
             mode: self.mode,

@@ -9,4 +9,5 @@ mod progress;
 mod task;
 
 pub use job::{Job, Mode};
+pub use progress::progress_bar;
 pub use task::{BoxError, Error, Record, Segment, SegmentError, Summary, Task};

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-/// A bar on standard error, drawn only if that is a terminal and cleared when dropped.
-pub(super) fn bar(total: Option<usize>) -> ProgressBar {
+/// A bar of segments on standard error, drawn only if that is a terminal and cleared when dropped.
+pub fn progress_bar(total: Option<usize>) -> ProgressBar {
     let (bar, template) = match total {
         Some(total) => (
             ProgressBar::new(total as u64),

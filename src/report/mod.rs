@@ -18,4 +18,5 @@ pub use facts::{Facts, Header, Run};
 pub use page::Page;
 pub use tags::{Tag, without_tags};
 pub use terminal::{harmless, terminal_diff};
-pub use triplets::Triplet;
+
+pub use crate::text::Triplet;

@@ -1,5 +1,6 @@
 //! Text in, text out: [`Translator`] and [`Editor`], and the unguarded [`engine`] below them.
 
+pub mod augment;
 mod edit;
 pub mod engine;
 mod error;

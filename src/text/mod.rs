@@ -12,6 +12,7 @@ mod outcome;
 pub(crate) mod passage;
 mod quality;
 mod rules;
+mod triplet;
 pub(crate) mod words;
 
 pub(crate) use alphabet::Alphabet;
@@ -24,6 +25,7 @@ pub use outcome::{Flag, FlagKind, Outcome};
 pub use passage::placeholders;
 pub use quality::{Doubt, Quality};
 pub use rules::{Matching, Rule, RuleError};
+pub use triplet::Triplet;
 
 /// Compiles one of this module's own regular expressions.
 fn pattern(source: &str) -> regex::Regex {

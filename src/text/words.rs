@@ -94,3 +94,9 @@ pub(crate) fn fold(text: &str) -> String {
     };
     text.chars().map(folded).collect()
 }
+
+/// The text with its first character in upper case.
+pub(crate) fn capitalised(text: &str) -> String {
+    let mut characters = text.chars();
+    characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
+}

@@ -7,6 +7,7 @@ use crate::search::Settings;
 use crate::tasks::{TaskError, TranslationModel};
 use crate::text::checks::length;
 use crate::text::passage::Passage;
+use crate::text::words::capitalised;
 use crate::text::{Flag, FlagKind, Glossary, Language};
 
 /// A retry chooses among at least this many translations.
@@ -166,9 +167,4 @@ impl Batch<'_> {
             .then(|| Room::new(&first.text, &attempt.terms.0, self.languages.to));
         attempt
     }
-}
-
-fn capitalised(text: &str) -> String {
-    let mut characters = text.chars();
-    characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
 }

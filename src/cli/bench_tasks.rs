@@ -136,13 +136,18 @@ impl BenchArgs {
             let segment = |(source, draft): (&str, &str)| Segment {
                 source: source.into(),
                 draft: Some(draft.into()),
+                ..Segment::default()
             };
             return Ok((languages, SAMPLE.0.lines().zip(SAMPLE.1.lines()).map(segment).collect()));
         };
         let languages = document.languages().clone();
-        let segments = document
-            .units()?
-            .map(|unit| unit.map(|unit| Segment { source: unit.source, draft: unit.target }));
+        let segments = document.units()?.map(|unit| {
+            unit.map(|unit| Segment {
+                source: unit.source,
+                draft: unit.target,
+                ..Segment::default()
+            })
+        });
         Ok((languages, segments.collect::<Result<_, _>>()?))
     }
 }

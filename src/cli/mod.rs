@@ -4,6 +4,7 @@ mod apply;
 mod augment;
 mod bench_kernels;
 mod bench_tasks;
+mod contrast;
 mod device;
 mod devices;
 mod edit;
@@ -40,6 +41,8 @@ enum Command {
     Apply(apply::Args),
     /// Compare translations with references by BLEU, chrF and TER, or estimates with human labels
     Score(score::Args),
+    /// Test whether a model uses context, on a set of right and wrong translations
+    Contrast(contrast::Args),
     /// Make more training data: synthetic triplets, back-translation, noise
     #[command(subcommand)]
     Augment(augment::Command),
@@ -68,6 +71,7 @@ pub fn main() -> ExitCode {
         Command::Translate(args) => translate::run(args),
         Command::Apply(args) => apply::run(args),
         Command::Score(args) => score::run(args),
+        Command::Contrast(args) => contrast::run(args),
         Command::Augment(command) => augment::run(command),
         Command::Models(args) => models::run(args),
         Command::Devices(args) => devices::run(args),

@@ -62,6 +62,10 @@ pub struct TranslatorArgs {
 }
 
 impl TranslatorArgs {
+    pub fn is_raw(&self) -> bool {
+        self.text.raw
+    }
+
     pub fn generator(&self, languages: &Languages, raw: bool) -> Result<Generator> {
         let models: Vec<_> = self.model.iter().map(String::as_str).collect();
         let (from, to) = (languages.source.as_deref(), languages.target.as_deref());
@@ -81,7 +85,8 @@ impl TranslatorArgs {
         let engine = if self.text.raw {
             Engine::RawTranslator(generator, settings, prefix)
         } else {
-            let options = TranslateOptions { settings: Some(settings), prefix, glossary, rules };
+            let options =
+                TranslateOptions { settings: Some(settings), prefix, glossary, rules, context: 0 };
             Engine::Translator(Translator::new(generator, options))
         };
         let inputs = self.model.iter().map(Path::new).chain(self.text.paths());
@@ -189,6 +194,15 @@ impl Worker {
         let fingerprint = hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
         Worker { window: runtime.window(), engine, fingerprint }
     }
+
+    /// Lets a translator see this many earlier sentences.
+    pub fn with_context(mut self, sentences: usize) -> Self {
+        if let Engine::Translator(translator) = &mut self.engine {
+            translator.options.context = sentences;
+            self.fingerprint += &format!(" {sentences}");
+        }
+        self
+    }
 }
 
 impl Measurable for Worker {
@@ -216,7 +230,10 @@ impl Task for Worker {
         let (texts, pairs) =
             (|| sources().collect::<Vec<_>>(), || sources().zip(drafts).collect::<Vec<_>>());
         let outcomes = match &mut self.engine {
-            Engine::Translator(translator) => translator.translate(&texts(), progress),
+            Engine::Translator(translator) => {
+                let texts = segments.iter().map(|segment| (&segment.context[..], &segment.source));
+                translator.translate_after(&texts.collect::<Vec<_>>(), progress)
+            }
             Engine::RawTranslator(generator, settings, prefix) => {
                 raw::translate(generator, settings, prefix, &texts(), progress)
             }

@@ -21,6 +21,40 @@ pub struct Unit {
     pub target: Option<Markup>,
     /// The file says that it is approved, locked or not to be translated.
     pub locked: bool,
+    /// How it follows the unit before it.
+    pub link: Link,
+}
+
+/// What a unit has to do with the one before it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Link {
+    /// Nothing: it starts a document or a scene, or stands alone.
+    Opens,
+    /// It is the next in the same text.
+    #[default]
+    Follows,
+    /// It is a cue that comes so soon after the last that a sentence may run through both.
+    Adjoins,
+}
+
+/// Notices where the rows or objects of a file pass from one document to the next.
+#[derive(Default)]
+pub(super) struct Boundaries(Option<String>);
+
+impl Boundaries {
+    /// `document` names the unit's document, or is empty.
+    pub fn link(&mut self, document: &str) -> Link {
+        if self.0.as_deref() == Some(document) {
+            return Link::Follows;
+        }
+        self.0 = Some(document.to_owned());
+        Link::Opens
+    }
+
+    /// Makes the next unit open a document.
+    pub fn mark(&mut self) {
+        self.0 = None;
+    }
 }
 
 impl Unit {

@@ -44,6 +44,7 @@ const TARGET_NAMES: [&str; 17] = [
 /// A source only if nothing better is there.
 const TEXT_NAMES: [&str; 4] = ["text", "sentence", "segment", "string"];
 const ID_NAMES: [&str; 4] = ["id", "key", "segmentid", "stringid"];
+const DOCUMENT_NAMES: [&str; 6] = ["doc", "docid", "document", "documentid", "file", "filename"];
 /// Codes that are more often something else, unless the user asks for that language.
 const FALSE_CODES: [&str; 5] = ["id", "no", "nr", "mt", "ts"];
 
@@ -62,6 +63,7 @@ pub(super) struct Columns {
     /// None if it has to be added.
     pub target: Option<usize>,
     pub id: Option<usize>,
+    pub document: Option<usize>,
     /// The name for a target that is added.
     pub new_name: String,
     pub named: Named,
@@ -107,7 +109,8 @@ impl Columns {
         let new_name =
             options.target_column.as_ref().or(options.to.as_ref().filter(|_| goes_by_language));
         let new_name = new_name.map_or("target", String::as_str).to_owned();
-        Some(Self { source, target, id: by_role(&ID_NAMES), new_name, named })
+        let (id, document) = (by_role(&ID_NAMES), by_role(&DOCUMENT_NAMES));
+        Some(Self { source, target, id, document, new_name, named })
     }
 
     /// Whether a row is a header though no name in it stands for the source.

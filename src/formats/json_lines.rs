@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use serde_json::value::RawValue;
 
-use super::block::{Block, Edit, Layout, Reader, Splice, Style, offset_in};
+use super::block::{Block, Boundaries, Edit, Layout, Reader, Splice, Style, offset_in};
 use super::columns::Columns;
 use super::languages::Named;
 use super::spelling::{Piece, Spelling};
@@ -18,11 +18,18 @@ pub(super) struct JsonLinesReader {
     /// The last object's field names, and what they meant.
     last: Option<(Vec<String>, Columns)>,
     named: Option<Named>,
+    boundaries: Boundaries,
 }
 
 impl JsonLinesReader {
     pub fn new(tape: Tape, options: &Options) -> Self {
-        Self { tape, options: options.clone(), last: None, named: None }
+        Self {
+            tape,
+            options: options.clone(),
+            last: None,
+            named: None,
+            boundaries: Boundaries::default(),
+        }
     }
 
     fn columns(&mut self, names: Vec<String>) -> Result<Columns, String> {
@@ -62,12 +69,14 @@ impl JsonLinesReader {
         };
         let id =
             columns.id.map(|id| text(id).unwrap_or_else(|_| raw[fields[id].1.clone()].to_owned()));
+        let document = columns.document.map_or("", |at| &raw[fields[at].1.clone()]);
         let unit = Unit {
             id: id.unwrap_or_else(|| line.to_string()),
             line,
             source: text(columns.source)?.into(),
             target: columns.target.map(text).transpose()?.map(Into::into),
             locked: false,
+            link: self.boundaries.link(document),
         };
         let source = fields[columns.source].1.clone();
         let end = fields.last().map_or(0, |(_, value)| value.end);

@@ -9,6 +9,7 @@ mod block;
 mod charset;
 mod codes;
 mod columns;
+mod contrast;
 mod document;
 mod error;
 mod format;
@@ -36,7 +37,8 @@ mod xml;
 
 pub use aligned::AlignedWriter;
 pub(crate) use block::Block;
-pub use block::{Mark, Unit};
+pub use block::{Link, Mark, Unit};
+pub use contrast::read_contrastive_set;
 pub use document::{Counts, Document, Options, read_pairs};
 pub use error::Error;
 pub use format::Format;

@@ -85,7 +85,7 @@ impl TmxReader {
             line: tape.line_at(element.open.start),
             source: text(source).unwrap_or_default(),
             target: target.and_then(text),
-            locked: false,
+            ..Unit::default()
         };
         let layout = Box::new(TranslationUnit { element, source, target });
         Ok(Some(Block { raw: self.xml.take(), units: vec![unit], layout }))

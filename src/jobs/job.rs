@@ -1,14 +1,17 @@
 //! Streams a document through a task, a window at a time.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::mem::take;
 
 use indicatif::ProgressBar;
 
+use super::cues::{self, Joined};
+use super::history::History;
 use super::journal::{self, Journal, Key, Place};
 use super::{BoxError, Error, Record, Segment, SegmentError, Summary, Task, progress_bar};
-use crate::formats::{self, Block, Document, Languages, Mark, Output, Unit, Writer};
-use crate::text::Outcome;
+use crate::formats::{self, Block, Document, Format, Languages, Link, Mark, Output, Unit, Writer};
+use crate::model::language::primary;
+use crate::text::{self, Outcome};
 
 /// A window also ends once its blocks take this much memory for each segment wanted.
 const BYTES_PER_SEGMENT: usize = 4 << 10;
@@ -34,7 +37,7 @@ impl Mode {
             (Mode::Edit, Some(draft)) => Some(draft.clone()),
             (Mode::Translate, Some(_)) | (Mode::Edit, None) => return None,
         };
-        Some(Segment { source: unit.source.clone(), draft })
+        Some(Segment { source: unit.source.clone(), draft, context: Vec::new() })
     }
 }
 
@@ -43,6 +46,8 @@ pub struct Job {
     document: Document,
     mode: Mode,
     shows_progress: bool,
+    context: usize,
+    joins_cues: bool,
 }
 
 impl Job {
@@ -51,13 +56,29 @@ impl Job {
         if mode == Mode::Edit {
             document.expect_targets()?;
         }
-        Ok(Self { document, mode, shows_progress: false })
+        Ok(Self { document, mode, shows_progress: false, context: 0, joins_cues: true })
     }
 
     /// Shows a bar with the time left, if standard error is a terminal.
     #[must_use]
     pub fn with_progress(mut self, shows_progress: bool) -> Self {
         self.shows_progress = shows_progress;
+        self
+    }
+
+    /// Gives each segment up to this many preceding sources of its document. Equal segments then
+    /// count as repeats only if those are equal too.
+    #[must_use]
+    pub fn with_context(mut self, segments: usize) -> Self {
+        self.context = segments;
+        self
+    }
+
+    /// On by default: a sentence that runs through several cues is translated as one segment, and
+    /// spread over them.
+    #[must_use]
+    pub fn with_joined_cues(mut self, joins_cues: bool) -> Self {
+        self.joins_cues = joins_cues;
         self
     }
 
@@ -92,7 +113,13 @@ impl Job {
         let blocks = self.document.blocks()?;
         let journal = Journal::open(output.as_ref().and_then(Output::path), task.fingerprint());
         let is_typed = self.document.is_terminal();
+        let Languages { source, target } = self.languages();
+        let [from, to] = [source, target].map(|code| primary(code.as_deref().unwrap_or_default()));
+        let has_cues = matches!(self.document.format(), Format::Srt | Format::Vtt);
         let mut run = Run {
+            languages: text::Languages::new(&from, &to),
+            joins_cues: self.joins_cues && has_cues && self.mode != Mode::Edit,
+            history: History::new(self.context),
             file: self.document.name().to_owned(),
             writer: output
                 .map(|output| self.document.writer(output, self.mode != Mode::Edit))
@@ -120,8 +147,8 @@ impl Job {
 struct Window {
     blocks: Vec<Block>,
     bytes: usize,
-    /// One for each unit of the blocks.
-    origins: Vec<Origin>,
+    /// One for each unit of the blocks, or for each run of joined cues.
+    origins: Vec<(Origin, Option<Joined>)>,
     /// The distinct segments that no earlier window had, with their keys and lines.
     segments: Vec<Segment>,
     keys: Vec<Key>,
@@ -142,6 +169,9 @@ struct Run<'a> {
     observer: &'a mut dyn FnMut(&Record) -> Result<(), BoxError>,
     file: String,
     mode: Mode,
+    languages: text::Languages,
+    joins_cues: bool,
+    history: History,
     window_size: usize,
     writer: Option<Writer>,
     journal: Journal,
@@ -159,8 +189,18 @@ impl Run<'_> {
         let max_bytes = self.window_size.saturating_mul(BYTES_PER_SEGMENT);
         let max_bytes = max_bytes.clamp(MIN_WINDOW_BYTES, MAX_WINDOW_BYTES);
         let mut window = Window::default();
-        for block in blocks {
-            self.add(&mut window, block?);
+        let mut blocks = blocks.peekable();
+        while let Some(block) = blocks.next() {
+            let mut run = vec![block?];
+            // Looking ahead would hold up a pipe, so only subtitles do it.
+            while self.joins_cues
+                && run.len() < cues::MOST_CUES
+                && let Some(next) =
+                    blocks.next_if(|next| next.as_ref().is_ok_and(|next| self.runs_on(&run, next)))
+            {
+                run.push(next?);
+            }
+            self.add(&mut window, run);
             // With a window of one, a blank or repeated line is also answered at once.
             let is_full = window.segments.len() >= self.window_size || self.window_size == 1;
             if is_full || window.bytes >= max_bytes {
@@ -174,27 +214,52 @@ impl Run<'_> {
         Ok(self.summary)
     }
 
-    fn add(&mut self, window: &mut Window, block: Block) {
-        for unit in &block.units {
-            let Some(segment) = self.mode.segment(unit) else {
-                window.origins.push(Origin::Skipped);
-                continue;
-            };
-            let key = journal::key(&segment);
-            let earlier = window.positions.get(&key).copied().map(Origin::Window);
-            if let Some(origin) = earlier.or_else(|| self.journal.find(&key).map(Origin::Journal)) {
-                self.summary.repeated += 1;
-                window.origins.push(origin);
-                continue;
+    fn runs_on(&self, run: &[Block], next: &Block) -> bool {
+        let Some(([cue], [next])) = run.last().map(|last| (&last.units[..], &next.units[..]))
+        else {
+            return false;
+        };
+        next.link == Link::Adjoins
+            && [cue, next].iter().all(|unit| self.mode.segment(unit).is_some())
+            && cues::runs_on(&cue.source, &next.source, self.languages.from)
+    }
+
+    /// Adds one block, or the blocks of cues that make one segment.
+    fn add(&mut self, window: &mut Window, run: Vec<Block>) {
+        let units: Vec<&Unit> = run.iter().flat_map(|block| &block.units).collect();
+        if run.len() > 1 {
+            let joined = Joined::new(units.iter().map(|unit| unit.source.clone()).collect());
+            let context = self.history.advance(units[0], &joined.source);
+            let segment = Segment { source: joined.source.clone(), draft: None, context };
+            let origin = self.origin(window, segment, units[0].line);
+            window.origins.push((origin, Some(joined)));
+        } else {
+            for unit in units {
+                let context = self.history.advance(unit, &unit.source);
+                let origin = self.mode.segment(unit).map_or(Origin::Skipped, |segment| {
+                    self.origin(window, Segment { context, ..segment }, unit.line)
+                });
+                window.origins.push((origin, None));
             }
-            window.origins.push(Origin::Window(window.segments.len()));
-            window.positions.insert(key, window.segments.len());
-            window.segments.push(segment);
-            window.keys.push(key);
-            window.lines.push(unit.line);
         }
-        window.bytes += block.size();
-        window.blocks.push(block);
+        window.bytes += run.iter().map(Block::size).sum::<usize>();
+        window.blocks.extend(run);
+    }
+
+    /// Finds an earlier, equal segment, or else adds this one to the window's work.
+    fn origin(&mut self, window: &mut Window, segment: Segment, line: usize) -> Origin {
+        let key = journal::key(&segment);
+        let earlier = window.positions.get(&key).copied().map(Origin::Window);
+        if let Some(origin) = earlier.or_else(|| self.journal.find(&key).map(Origin::Journal)) {
+            self.summary.repeated += 1;
+            return origin;
+        }
+        let position = window.segments.len();
+        window.positions.insert(key, position);
+        window.segments.push(segment);
+        window.keys.push(key);
+        window.lines.push(line);
+        Origin::Window(position)
     }
 
     fn finish(&mut self, window: Window) -> Result<(), Error> {
@@ -242,15 +307,29 @@ impl Run<'_> {
 
     fn deliver(&mut self, window: Window, outcomes: &[Outcome]) -> Result<(), Error> {
         let mut origins = window.origins.into_iter();
+        let mut waiting = VecDeque::new();
         for block in window.blocks {
-            for (unit, origin) in (0..block.units.len()).zip(&mut origins) {
-                match origin {
-                    Origin::Skipped => self.summary.skipped += 1,
-                    Origin::Window(at) => self.record(&block, unit, outcomes[at].clone())?,
-                    Origin::Journal(place) => {
-                        let outcome = self.journal.read(place).map_err(journal_error)?;
-                        self.record(&block, unit, outcome)?;
+            for unit in 0..block.units.len() {
+                if waiting.is_empty()
+                    && let Some((origin, joined)) = origins.next()
+                {
+                    let outcome = match origin {
+                        Origin::Skipped => None,
+                        Origin::Window(at) => Some(outcomes[at].clone()),
+                        Origin::Journal(place) => {
+                            Some(self.journal.read(place).map_err(journal_error)?)
+                        }
+                    };
+                    match (outcome, joined) {
+                        (Some(whole), Some(cues)) => {
+                            waiting.extend(cues.spread(whole, &self.languages))
+                        }
+                        (outcome, _) => waiting.extend(outcome),
                     }
+                }
+                match waiting.pop_front() {
+                    Some(outcome) => self.record(&block, unit, outcome)?,
+                    None => self.summary.skipped += 1,
                 }
             }
             self.writer.as_mut().map_or(Ok(()), |writer| writer.write(&block))?;

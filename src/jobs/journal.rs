@@ -23,7 +23,8 @@ pub(super) type Key = [u8; 16];
 
 pub(super) fn key(segment: &Segment) -> Key {
     let mut hasher = Sha256::new();
-    for markup in [Some(&segment.source), segment.draft.as_ref()].into_iter().flatten() {
+    // Within a job, all segments have a draft or none has.
+    for markup in [&segment.source].into_iter().chain(&segment.draft).chain(&segment.context) {
         for (text, code) in markup.parts() {
             hasher.update(text);
             // UTF-8 never has these bytes.

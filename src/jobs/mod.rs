@@ -3,6 +3,8 @@
 //! The file streams through in windows. Each window's outcomes go to a journal, which answers for
 //! repeated segments and lets an interrupted job resume.
 
+mod cues;
+mod history;
 mod job;
 mod journal;
 mod progress;

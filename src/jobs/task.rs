@@ -15,6 +15,10 @@ pub struct Segment {
     pub source: Markup,
     /// The translation to correct; none when translating.
     pub draft: Option<Markup>,
+    /// The sources before it in its document, oldest first; see [`Job::with_context`].
+    ///
+    /// [`Job::with_context`]: super::Job::with_context
+    pub context: Vec<Markup>,
 }
 
 /// Work that turns segments into outcomes, such as translating or editing.

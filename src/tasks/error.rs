@@ -37,6 +37,16 @@ impl TaskError {
         }
     }
 
+    /// Blames the segment that the failed one was added for.
+    pub(super) fn renumbered(mut self, owners: &[usize]) -> Self {
+        if let TaskError::Engine { index: Some(index), .. } | TaskError::InvalidCodes { index } =
+            &mut self
+        {
+            *index = owners[*index];
+        }
+        self
+    }
+
     /// Renumbers an engine's failure from its inputs to their segments.
     pub(super) fn in_segment(
         cause: EngineError,

@@ -1,6 +1,7 @@
 //! Text in, text out: [`Translator`] and [`Editor`], and the unguarded [`engine`] below them.
 
 pub mod augment;
+pub mod contrast;
 mod edit;
 pub mod engine;
 mod error;

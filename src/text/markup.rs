@@ -16,6 +16,17 @@ pub enum CodeKind {
     Standalone,
 }
 
+impl CodeKind {
+    /// What it adds to the number of open spans.
+    pub(crate) fn nesting(self) -> isize {
+        match self {
+            CodeKind::Open => 1,
+            CodeKind::Close => -1,
+            CodeKind::Standalone => 0,
+        }
+    }
+}
+
 /// A stretch of [`Markup::text`] that is copied, never translated.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Code {

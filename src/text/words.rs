@@ -100,3 +100,11 @@ pub(crate) fn capitalised(text: &str) -> String {
     let mut characters = text.chars();
     characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
 }
+
+/// Appends a sentence, after a space where the script has them.
+pub(crate) fn append_sentence(text: &mut String, sentence: &str) {
+    if text.ends_with(|last| !is_unspaced(last)) {
+        text.push(' ');
+    }
+    text.push_str(sentence);
+}

@@ -201,3 +201,38 @@ fn sampling_within_a_beam_is_refused_rather_than_replaced() {
     desk.run(command, &[]).fails_with(&["--beam", "--sample"]);
     desk.run(command, &["--sample"]).ok();
 }
+
+#[test]
+fn contrast_agrees_with_the_scores_of_the_joined_sentences() {
+    let pair = |right, wrong| serde_json::json!({"correct": ["Ein Tor.", right], "incorrect": ["Ein Tor.", wrong]});
+    let set = serde_json::json!({
+        "1": {"type": "a", "src": ["A gate.", "It is open."], "trg": [pair("Es ist offen.", "Er.")]},
+        "2": {"type": "b", "examples": [{"src": ["A gate.", "It is open."], "trg": pair("Er.", "Es ist offen.")}]},
+        "3": {"type": "tie", "src": ["A gate.", "Yes."], "trg": pair("Ja.", "Ja.")},
+    });
+    let desk = Desk::new();
+    desk.write("set.json", set.to_string()).write("bad.json", r#"[{"src": ["a"], "trg": {}}]"#);
+    desk.write("en", "A gate. It is open.\n".repeat(2));
+    desk.write("de", "Ein Tor. Es ist offen.\nEin Tor. Er.\n");
+    let scores = translate(&desk, "en --score de").ok();
+    let scores: Vec<f32> = scores.lines().map(|line| line.parse().unwrap()).collect();
+    let contrast = |set: &str| {
+        desk.run(
+            &format!("contrast {set} --from en --to de --context 1 --json --model"),
+            &[&tiny("t5")],
+        )
+    };
+    let found = contrast("set.json").json();
+    assert_eq!(found["accuracy"], 100.0 / 3.0);
+    assert_eq!(found["categories"]["a"]["right"], usize::from(scores[0] > scores[1]));
+    assert_eq!(found["categories"]["tie"]["right"], 0);
+    contrast("bad.json").fails_with(&["bad.json: block 1: correct must be a list"]);
+}
+
+#[test]
+fn context_keeps_a_line_for_each_line() {
+    let desk = with_examples();
+    let out = translate(&desk, "en --context 2 --max-tokens 8").ok();
+    assert_eq!(out.lines().count(), read(desk.path("en")).lines().count());
+    translate(&desk, "en --context 1 --raw").fails_with(&["--context", "--raw"]);
+}

@@ -1,5 +1,6 @@
 //! Files through jobs, with stand-ins for the models.
 
+mod context;
 mod damaged;
 mod jobs;
 mod json_lines;

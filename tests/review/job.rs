@@ -66,7 +66,7 @@ impl Task for Judge {
     }
 
     fn run(&mut self, all: &[Segment], _: &mut dyn FnMut(usize)) -> Result<Vec<Outcome>, BoxError> {
-        let judge = |Segment { source, draft }: &Segment| {
+        let judge = |Segment { source, draft, .. }: &Segment| {
             let text = draft.as_ref().unwrap().text.replace("alt", "neux");
             let doubts = text.match_indices(['x', 'y']).map(|(at, letter)| {
                 let word = text[..at].rfind(' ').map_or(0, |space| space + 1);

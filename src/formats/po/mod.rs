@@ -15,7 +15,7 @@ use self::plurals::Plurals;
 use super::block::{Block, Edit, Layout, Reader, Splice, Style};
 use super::languages::Named;
 use super::tape::Tape;
-use super::{Error, Unit};
+use super::{Error, Link, Unit};
 
 static CHARSET: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?i-u)Content-Type:[^"\n]*charset=([\w.:-]+)"#).expect("a valid pattern")
@@ -70,6 +70,7 @@ impl PoReader {
             source: source.into(),
             target: entry.translations.get(form).map(|field| field.text.as_str().into()),
             locked: false,
+            link: Link::Opens,
         };
         let Some(plural) = &entry.plural else { return vec![unit(name, &id.text, 0)] };
         // "One file" cannot stand for 21 files, but "%d file" can.

@@ -12,7 +12,19 @@ use self::cue::Cue;
 use super::block::{Block, Reader};
 use super::languages::Named;
 use super::tape::Tape;
-use super::{Error, Unit};
+use super::{Error, Link, Unit};
+
+/// The seconds between two cues that a sentence may bridge. Cues that overlap by more are two
+/// voices at once.
+const PAUSE_IN_SENTENCE: Range<f64> = -0.25..2.0;
+/// A pause of this many seconds is taken for a change of scene.
+const PAUSE_BETWEEN_SCENES: f64 = 7.0;
+
+/// The seconds in a time such as `01:02:03,500`, before any settings.
+fn seconds(time: &str) -> Option<f64> {
+    let mut parts = time.split_whitespace().next()?.split(':');
+    parts.try_fold(0.0, |sum, part| Some(60.0 * sum + part.replace(',', ".").parse::<f64>().ok()?))
+}
 
 /// Two times with a broken arrow also count, so that such a line is refused, not translated.
 pub(super) fn looks_like_timing(line: &str) -> bool {
@@ -31,11 +43,14 @@ pub(super) struct SubtitleReader {
     /// The number or name on the line before the last timing.
     id: String,
     has_text: bool,
+    /// When the last cue ended.
+    end: Option<f64>,
 }
 
 impl SubtitleReader {
     pub fn new(tape: Tape, is_vtt: bool) -> Self {
-        Self { tape, is_vtt, named: Named::default(), count: 0, id: String::new(), has_text: false }
+        let (named, id) = Default::default();
+        Self { tape, is_vtt, named, count: 0, id, has_text: false, end: None }
     }
 
     fn is_timing(&self, line: &Range<usize>) -> Result<bool, Error> {
@@ -81,15 +96,26 @@ impl SubtitleReader {
         Ok(lines)
     }
 
-    fn cue_block(&mut self, timing: usize) -> Result<Block, Error> {
+    fn link(&mut self, timing: Range<usize>) -> Link {
+        let (start, end) = self.tape.held()[timing].split_once("-->").unwrap_or_default();
+        let last = std::mem::replace(&mut self.end, seconds(end));
+        match seconds(start).zip(last).map(|(start, last)| start - last) {
+            Some(pause) if PAUSE_IN_SENTENCE.contains(&pause) => Link::Adjoins,
+            Some(pause) if pause.abs() < PAUSE_BETWEEN_SCENES => Link::Follows,
+            _ => Link::Opens,
+        }
+    }
+
+    fn cue_block(&mut self, timing: Range<usize>) -> Result<Block, Error> {
+        let link = self.link(timing.clone());
         self.count += 1;
         let id =
             if self.id.is_empty() { self.count.to_string() } else { std::mem::take(&mut self.id) };
         let lines = self.read_text()?;
         let (cue, source) = Cue::read(self.tape.held(), &lines, self.is_vtt);
-        let line = self.tape.line_at(lines.first().map_or(timing, |line| line.start));
+        let line = self.tape.line_at(lines.first().map_or(timing.start, |line| line.start));
         // A cue without text has no place for a translation.
-        let unit = Unit { id, line, source, target: None, locked: lines.is_empty() };
+        let unit = Unit { id, line, source, target: None, locked: lines.is_empty(), link };
         Ok(Block { raw: self.tape.take(), units: vec![unit], layout: Box::new(cue) })
     }
 }
@@ -98,7 +124,7 @@ impl Reader for SubtitleReader {
     fn next_block(&mut self) -> Result<Option<Block>, Error> {
         while let Some(line) = self.tape.read_line()? {
             if self.is_timing(&line)? {
-                return self.cue_block(line.start).map(Some);
+                return self.cue_block(line).map(Some);
             }
             let text = self.tape.held()[line].trim();
             if !self.has_text && self.is_vtt && !text.is_empty() && !text.starts_with("WEBVTT") {

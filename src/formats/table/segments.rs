@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::rows::Dialect;
 use super::{Likeness, Row, Table};
-use crate::formats::block::{Block, Edit, Layout, Reader, Splice, Style};
+use crate::formats::block::{Block, Boundaries, Edit, Layout, Reader, Splice, Style};
 use crate::formats::charset::Charset;
 use crate::formats::columns::{self, Columns};
 use crate::formats::input::Input;
@@ -20,6 +20,7 @@ pub struct TableReader {
     width: usize,
     /// The columns were assumed, so a wider row shows the assumption wrong.
     is_assumed: bool,
+    boundaries: Boundaries,
 }
 
 impl TableReader {
@@ -57,7 +58,7 @@ impl TableReader {
             return Err(Error::about(table.name(), message));
         }
         let is_assumed = table.header.is_none();
-        Ok(Self { table, columns, width, is_assumed })
+        Ok(Self { table, columns, width, is_assumed, boundaries: Boundaries::default() })
     }
 
     fn cell(&self, row: &Row, heading: Option<String>) -> Cell {
@@ -85,6 +86,7 @@ impl Reader for TableReader {
             return Ok(Some(Block { raw: row.raw, units: Vec::new(), layout }));
         }
         if !self.table.is_data(&row) {
+            self.boundaries.mark();
             return Ok(Block::without_units(row.raw));
         }
         if self.is_assumed && row.filled().next_back() >= Some(self.width) {
@@ -93,12 +95,14 @@ impl Reader for TableReader {
             return Err(Error::at(self.table.name(), row.line, message));
         }
         let id = self.columns.id.map(|id| row.text(id)).filter(|id| !id.is_empty());
+        let document = self.columns.document.map(|at| row.text(at)).unwrap_or_default();
         let unit = Unit {
             id: id.map_or_else(|| row.line.to_string(), Into::into),
             line: row.line,
             source: row.text(self.columns.source).into(),
             target: self.columns.target.map(|target| row.text(target).into()),
             locked: false,
+            link: self.boundaries.link(&document),
         };
         let layout = Box::new(self.cell(&row, None));
         Ok(Some(Block { raw: row.raw, units: vec![unit], layout }))
@@ -176,7 +180,10 @@ fn by_position(
     }
     let target = target.filter(|&target| target < width && target != source);
     let named = Named { lacks_targets: target.is_none(), ..Named::default() };
-    Ok((Columns { source, target, id: None, new_name: String::new(), named }, width))
+    Ok((
+        Columns { source, target, id: None, document: None, new_name: String::new(), named },
+        width,
+    ))
 }
 
 /// The place for a row's target.

@@ -3,7 +3,7 @@
 mod version1;
 mod version2;
 
-use super::block::{Block, Edit, Layout, Reader, Splice, Style};
+use super::block::{Block, Boundaries, Edit, Layout, Reader, Splice, Style};
 use super::languages::{Named, agree};
 use super::tape::Tape;
 use super::xml::{self, Element, Tag, XmlReader};
@@ -22,6 +22,7 @@ pub(super) struct XliffReader {
     /// For each open element, whether its units are to be translated.
     translates: Vec<bool>,
     count: usize,
+    boundaries: Boundaries,
 }
 
 impl XliffReader {
@@ -34,6 +35,7 @@ impl XliffReader {
             named: Named::default(),
             translates: Vec::new(),
             count: 0,
+            boundaries: Boundaries::default(),
         }
     }
 
@@ -67,6 +69,7 @@ impl XliffReader {
                 source,
                 target,
                 locked: segment.is_locked || !is_wanted,
+                link: self.boundaries.link(""),
             });
         }
         let layout: Box<dyn Layout> = match is_version1 {
@@ -94,6 +97,9 @@ impl Reader for XliffReader {
                 "file" => Some(("source-language", "target-language")),
                 _ => None,
             };
+            if attributes.is_some() {
+                self.boundaries.mark();
+            }
             self.translates.push(translates);
             let Some((source, target)) = attributes else { continue };
             if let Some(source) = element.attribute(raw, source) {

@@ -12,9 +12,14 @@ use crate::text::passage::Passage;
 use crate::text::{Flag, FlagKind, Markup, Outcome};
 
 impl Batch<'_> {
-    /// The outcome of each segment. `translated` is in the order of the segments.
-    pub fn assemble(&self, translated: &[Translated], alignments: &[Alignment]) -> Vec<Outcome> {
-        let outcomes = (0..self.passages.len()).into_par_iter().map(|segment| {
+    /// The outcomes of the first `count` segments. `translated` is in the order of the segments.
+    pub fn assemble(
+        &self,
+        count: usize,
+        translated: &[Translated],
+        alignments: &[Alignment],
+    ) -> Vec<Outcome> {
+        let outcomes = (0..count).into_par_iter().map(|segment| {
             let [start, end] = [segment, segment + 1]
                 .map(|next| translated.partition_point(|item| item.sentence.segment < next));
             self.outcome(segment, &translated[start..end], &alignments[start..end])

@@ -5,6 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::TranslateOptions;
+use super::context::Lead;
 use super::mask::{Masked, Style};
 use super::reading::Reading;
 use super::retry::Room;
@@ -16,7 +17,7 @@ use crate::text::passage::{Passage, has_words};
 use crate::text::{Alphabet, Flag, FlagKind, Languages, Markup, Outcome};
 
 /// Models are trained on few sentences longer than this, and drop parts of them.
-const LONGEST_SENTENCE: usize = 200;
+pub(super) const LONGEST_SENTENCE: usize = 200;
 /// The tokens in a chunk of a sentence that is too long.
 const LONGEST_CHUNK: usize = 64;
 /// Room for the language prefix and special tokens.
@@ -56,6 +57,8 @@ pub(super) struct Attempt<'a, 's> {
     pub terms: (Vec<Vec<String>>, Vec<String>),
     /// How much it may say, if terms are forced.
     pub room: Option<Room>,
+    /// The context that it is translated in.
+    pub lead: Option<Lead>,
 }
 
 /// A sentence and its best translation so far.
@@ -92,20 +95,28 @@ impl<'a> Batch<'a> {
         Batch { passages, flags, options, settings, alphabet, languages }
     }
 
+    /// `before` has an entry for each segment that is wanted. Any further segments are only context.
     pub fn translate(
         &self,
         model: &mut impl TranslationModel,
+        before: &[Vec<usize>],
         report: &mut dyn FnMut(usize),
     ) -> Result<Vec<Outcome>, TaskError> {
         let mut attempts = Vec::new();
         for attempt in self.first_attempts() {
             self.chunk(attempt, model, &mut attempts);
         }
-        let mut progress = Progress::new(report, self.passages.len(), attempts.len());
+        let has_context = self.options.context > 0;
+        let steps = attempts.len() * if has_context { 2 } else { 1 };
+        let mut progress = Progress::new(report, before.len(), steps);
         let translated = self.generate(model, attempts, &mut |_| progress.advance())?;
-        let translated = self.retry(model, translated)?;
+        let mut translated = self.retry(model, translated)?;
+        if has_context {
+            self.revisit(model, &mut translated, before, &mut |_| progress.advance())?;
+        }
+        translated.retain(|item| item.sentence.segment < before.len());
         let alignments = align(model, &translated)?;
-        let outcomes = self.assemble(&translated, &alignments);
+        let outcomes = self.assemble(before.len(), &translated, &alignments);
         progress.finish();
         Ok(outcomes)
     }
@@ -117,7 +128,7 @@ impl<'a> Batch<'a> {
         settings: &'s Settings,
     ) -> Attempt<'b, 's> {
         let masked = Masked::new(sentence.passage, &sentence.range, self.alphabet, style);
-        Attempt { sentence, masked, settings, terms: Default::default(), room: None }
+        Attempt { sentence, masked, settings, terms: Default::default(), room: None, lead: None }
     }
 
     /// Every sentence, in the order of the segments.
@@ -182,8 +193,9 @@ impl<'a> Batch<'a> {
             .collect();
 
         let translated = attempts.into_par_iter().zip(answers).map(
-            |(Attempt { sentence, masked, room, .. }, answers)| {
-                let read = |masked, text, is_cut| {
+            |(Attempt { sentence, masked, room, lead, .. }, answers)| {
+                let read = |masked, text: String, is_cut| {
+                    let text = lead.as_ref().map(|lead| lead.strip(&text)).unwrap_or(text);
                     let mut reading = Reading::new(
                         sentence.passage,
                         masked,
@@ -250,8 +262,11 @@ impl Attempt<'_, '_> {
 
     fn request<'a>(&'a self, prefix: &'a str) -> Request<'a> {
         let (required, forbidden) = self.terms.clone();
-        let prefix = if self.sentence.is_first { prefix } else { "" };
-        Request { prefix, required, forbidden, ..Request::new(&self.masked.text, self.settings) }
+        let (text, prefix) = match &self.lead {
+            Some(lead) => (&lead.source, lead.target.as_str()),
+            None => (&self.masked.text, if self.sentence.is_first { prefix } else { "" }),
+        };
+        Request { prefix, required, forbidden, ..Request::new(text, self.settings) }
     }
 }
 

@@ -1,15 +1,18 @@
 //! Translation of whole segments, with guards.
 //!
-//! A batch takes at most three calls of the engine: all sentences, the retries of those that
-//! failed a check, and the word alignments of those with tags.
+//! A batch takes at most four calls of the engine: all sentences, the retries of those that
+//! failed a check, the sentences again in their context, and the word alignments of those with tags.
 
 mod assemble;
 mod batch;
+mod context;
 mod mask;
 mod placement;
 mod reading;
 mod retry;
 mod unmask;
+
+use rustc_hash::FxHashMap;
 
 use super::engine::Generator;
 use super::{TaskError, TranslationModel};
@@ -29,6 +32,9 @@ pub struct TranslateOptions {
     pub glossary: Glossary,
     /// Replacements made in each translation, in order.
     pub rules: Vec<Rule>,
+    /// How many earlier sentences the model sees: those of the same segment, and those given to
+    /// [`Translator::translate_after`].
+    pub context: usize,
 }
 
 /// Translates segments of any length, keeping their layout, tags and placeholders.
@@ -74,6 +80,39 @@ impl<Model: TranslationModel> Translator<Model> {
         segments: &[Markup],
         progress: &mut dyn FnMut(usize),
     ) -> Result<Vec<Outcome>, TaskError> {
+        self.run(segments, &vec![Vec::new(); segments.len()], progress)
+    }
+
+    /// Like [`Translator::translate`] for each `(preceding segments, segment)`. It reads as many
+    /// sentences of those as [`TranslateOptions::context`] says.
+    pub fn translate_after(
+        &mut self,
+        segments: &[(&[Markup], &Markup)],
+        progress: &mut dyn FnMut(usize),
+    ) -> Result<Vec<Outcome>, TaskError> {
+        // Most context is itself among the segments, and is translated only once.
+        let mut all: Vec<Markup> = segments.iter().map(|&(_, segment)| segment.clone()).collect();
+        let mut owners = Vec::from_iter(0..segments.len());
+        let mut places: FxHashMap<_, _> = segments.iter().map(|pair| pair.1).zip(0..).collect();
+        let mut before = vec![Vec::new(); segments.len()];
+        for (owner, (context, _)) in segments.iter().enumerate() {
+            for earlier in &context[context.len().saturating_sub(self.options.context)..] {
+                before[owner].push(*places.entry(earlier).or_insert_with(|| {
+                    all.push(earlier.clone());
+                    owners.push(owner);
+                    all.len() - 1
+                }));
+            }
+        }
+        self.run(&all, &before, progress).map_err(|error| error.renumbered(&owners))
+    }
+
+    fn run(
+        &mut self,
+        segments: &[Markup],
+        before: &[Vec<usize>],
+        progress: &mut dyn FnMut(usize),
+    ) -> Result<Vec<Outcome>, TaskError> {
         if let Some(index) = segments.iter().position(|segment| !segment.is_valid()) {
             return Err(TaskError::InvalidCodes { index });
         }
@@ -86,7 +125,7 @@ impl<Model: TranslationModel> Translator<Model> {
         let languages =
             Languages::new(&primary(from.unwrap_or_default()), &primary(to.unwrap_or_default()));
         batch::Batch::new(segments, languages, options, settings, alphabet)
-            .translate(model, progress)
+            .translate(model, before, progress)
     }
 
     /// Translates one text.

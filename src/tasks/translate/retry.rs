@@ -43,7 +43,7 @@ impl Room {
     }
 }
 
-fn sentence_count(text: &str, language: Language) -> usize {
+pub(super) fn sentence_count(text: &str, language: Language) -> usize {
     Passage::new(&text.into(), &Glossary::default(), language).sentences().len()
 }
 

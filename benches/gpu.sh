@@ -45,6 +45,21 @@ edit() {
 opus() { compare shapes --src "$news.en" --shape opus-mt --skip-transformers; }
 nllb() { compare shapes --src "$news.en" --shape nllb-600m --lines 1000 --skip-transformers; }
 
+learning() {
+    local it=$data/ape/it.train wiki=$data/ape/wiki.train
+    python3 benches/learning.py train --src "$it.src" --mt "$it.mt" --pe "$it.pe" --model "$base" --steps 30 --postedit "$postedit"
+    python3 benches/learning.py estimate --src "$wiki.src" --mt "$wiki.mt" --lines 7000 --postedit "$postedit"
+}
+
+# An editor from t5-base with the default settings. Run it again to resume.
+train() {
+    local it=$data/ape/it
+    [ -d "$out/it-en-de" ] || "$postedit" train editor --src "$it.train.src" --mt "$it.train.mt" \
+        --pe "$it.train.pe" --from en --to de --model "$base" -o "$out/it-en-de"
+    "$postedit" edit --src "$it.dev.src" --mt "$it.dev.mt" --model "$out/it-en-de" -o "$out/output.de"
+    "$postedit" score --hyp "$out/output.de" --ref "$it.dev.pe" --baseline "$it.dev.mt" --ter-case-sensitive --ter-normalized
+}
+
 # BLEU at each precision, for both models.
 precisions() {
     for model in "$small" "$base"; do
@@ -68,7 +83,7 @@ variety() {
     timed "$data/mt/newstest2014.en-fr.en" --to fr --model "$small"
 }
 
-steps=(check kernels profile small edit base products precisions portable variety opus nllb)
+steps=(check kernels profile small edit base learning train products precisions portable variety opus nllb)
 export out postedit data small base news
 export -f compare timed "${steps[@]}"
 [ $# -gt 0 ] || set -- "${steps[@]}"

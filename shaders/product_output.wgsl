@@ -22,32 +22,7 @@
 #write cache
 #end
 
-fn sigmoid(x: vec4<f32>) -> vec4<f32> { return 1.0 / (1.0 + exp(min(-x, vec4(80.0)))); }
-
-fn activate(x: vec4<f32>) -> vec4<f32> {
-#if RELU
-    // Unlike `max`, this passes a NaN on.
-    return select(x, vec4(0.0), x < vec4(0.0));
-#end
-#if GELU
-    // Abramowitz and Stegun's formula 7.1.26, within 1.5e-7 of the error function.
-    let t = 1.0 / (1.0 + 0.3275911 * 0.70710678 * abs(x));
-    let series = 0.254829592
-        + t * (-0.284496736 + t * (1.421413741 + t * (-1.453152027 + t * 1.061405429)));
-    let tail = 0.5 * t * series * exp(-0.5 * x * x);
-    return x * select(1.0 - tail, tail, x < vec4(0.0));
-#end
-#if GELU_TANH
-    // (1 + tanh z) / 2 is sigmoid(2z), and some drivers' tanh overflows.
-    return x * sigmoid(1.5957691216 * (x + 0.044715 * x * x * x));
-#end
-#if SILU
-    return x * sigmoid(x);
-#end
-#if IDENTITY
-    return x;
-#end
-}
+#include activation
 
 // Some devices round to the largest f16 instead of overflowing, which would hide the fault.
 fn overflow_beyond_f16(x: vec4<f32>) -> vec4<f32> {

@@ -36,3 +36,4 @@ pub mod report;
 pub mod search;
 pub mod tasks;
 pub mod text;
+pub mod train;

@@ -13,7 +13,12 @@ use crate::text::Outcome;
 /// A task whose model can be watched.
 pub trait Measurable: Task {
     /// The model and its device.
-    fn runtime(&mut self) -> &mut Runtime;
+    fn runtime(&mut self) -> Option<&mut Runtime>;
+
+    /// The same, or the reason why it cannot be timed.
+    fn timed_runtime(&mut self) -> Result<&mut Runtime, BoxError> {
+        Ok(self.runtime().ok_or("only a translation model or an editor can be timed")?)
+    }
 }
 
 /// The time that one segment takes when it is alone.
@@ -82,9 +87,9 @@ pub fn measure(
     singles: usize,
 ) -> Result<(Measurement, Vec<Outcome>), BoxError> {
     let mut timed = || -> Result<_, BoxError> {
-        let (recording, start) = (Recording::start(task.runtime(), false), Instant::now());
+        let (recording, start) = (Recording::start(task.timed_runtime()?, false), Instant::now());
         let outcomes = run_all(task, segments)?;
-        Ok((start.elapsed().as_secs_f64(), recording.finish(task.runtime()), outcomes))
+        Ok((start.elapsed().as_secs_f64(), recording.finish(task.timed_runtime()?), outcomes))
     };
     let mut fastest = timed()?;
     let first_seconds = fastest.0;
@@ -92,9 +97,9 @@ pub fn measure(
         fastest = std::cmp::min_by(fastest, timed()?, |a, b| a.0.total_cmp(&b.0));
     }
     let (seconds, profile, outcomes) = fastest;
-    let tokens = count_tokens(task.runtime(), &outcomes)?;
+    let tokens = count_tokens(task.timed_runtime()?, &outcomes)?;
     let single = (singles > 0).then(|| time_singly(task, &segments[..singles.min(segments.len())]));
-    let runtime = task.runtime();
+    let runtime = task.timed_runtime()?;
     let measurement = Measurement {
         version: 1,
         model: runtime.model().into(),
@@ -128,7 +133,8 @@ fn time_singly(task: &mut dyn Measurable, segments: &[Segment]) -> Result<Single
     let seconds = start.elapsed().as_secs_f64();
     Ok(Single {
         milliseconds: 1e3 * seconds / segments.len() as f64,
-        microseconds_per_token: 1e6 * seconds / count_tokens(task.runtime(), &outcomes)? as f64,
+        microseconds_per_token: 1e6 * seconds
+            / count_tokens(task.timed_runtime()?, &outcomes)? as f64,
     })
 }
 

@@ -109,9 +109,11 @@ impl BenchArgs {
             measure(&mut worker, start.elapsed(), &segments, self.runs.into(), self.single)
                 .map_err(anyhow::Error::from_boxed)?;
         if let Some(trace) = trace {
-            let recording = Recording::start(worker.runtime(), true);
+            let recording =
+                Recording::start(worker.timed_runtime().map_err(anyhow::Error::from_boxed)?, true);
             run_all(&mut worker, &segments).map_err(anyhow::Error::from_boxed)?;
-            let profile = recording.finish(worker.runtime());
+            let profile =
+                recording.finish(worker.timed_runtime().map_err(anyhow::Error::from_boxed)?);
             measured.kernels = totals(&profile.kernels);
             write_trace(&profile, trace)?;
         }

@@ -3,8 +3,10 @@
 use std::io::IsTerminal;
 
 use postedit::compute::{DeviceChoice, Precision};
+use postedit::formats::Languages;
 use postedit::model::LoadOptions;
 use postedit::tasks::engine::Runtime;
+use postedit::tasks::{Estimator, TaskError};
 
 /// Where a model runs.
 #[derive(clap::Args, Debug)]
@@ -27,8 +29,26 @@ pub struct DeviceArgs {
 impl DeviceArgs {
     /// Applies what is left to a model that has loaded, and shows its warnings.
     pub fn start(&self, runtime: &mut Runtime) {
-        runtime.set_batch_rows(self.batch_rows.map(usize::from));
+        runtime.set_batch_rows(self.batch_rows());
         show_warnings(runtime);
+    }
+
+    /// Loads an estimator, and shows its warnings.
+    pub fn estimator(
+        &self,
+        models: &[impl AsRef<str>],
+        languages: &Languages,
+    ) -> Result<Estimator, TaskError> {
+        let models: Vec<_> = models.iter().map(AsRef::as_ref).collect();
+        let (from, to) = (languages.source.as_deref(), languages.target.as_deref());
+        let mut estimator = Estimator::load(&models, from, to, &self.load_options())?;
+        estimator.set_batch_rows(self.batch_rows());
+        warn(estimator.take_warnings());
+        Ok(estimator)
+    }
+
+    pub fn batch_rows(&self) -> Option<usize> {
+        self.batch_rows.map(usize::from)
     }
 
     pub fn load_options(&self) -> LoadOptions {
@@ -38,5 +58,9 @@ impl DeviceArgs {
 }
 
 pub fn show_warnings(runtime: &mut Runtime) {
-    runtime.take_warnings().iter().for_each(|warning| super::note(format!("warning: {warning}")));
+    warn(runtime.take_warnings());
+}
+
+fn warn(warnings: Vec<String>) {
+    warnings.iter().for_each(|warning| super::note(format!("warning: {warning}")));
 }

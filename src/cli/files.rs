@@ -96,9 +96,13 @@ pub struct EditFiles {
 impl EditFiles {
     /// Opens and checks the input.
     pub fn open(&self) -> Result<Job> {
+        job(self.document()?, Mode::Edit)
+    }
+
+    pub fn document(&self) -> Result<Document> {
         let options = self.read.options();
         let Some(sources) = &self.src else {
-            return job(Document::open(self.file.as_deref(), &options)?, Mode::Edit);
+            return Ok(Document::open(self.file.as_deref(), &options)?);
         };
         let drafts = self.mt.as_ref().context("--src needs --mt")?;
         let output = self.output.as_ref().and_then(|path| path.canonicalize().ok());
@@ -106,7 +110,7 @@ impl EditFiles {
             output.is_none() || output != sources.canonicalize().ok(),
             "-o names the --src file, whose text would be lost"
         );
-        job(Document::open_pair(sources, drafts, &options)?, Mode::Edit)
+        Ok(Document::open_pair(sources, drafts, &options)?)
     }
 
     pub fn output(&self) -> Result<Output> {

@@ -4,10 +4,12 @@ mod apply;
 mod augment;
 mod bench_kernels;
 mod bench_tasks;
+mod classify;
 mod contrast;
 mod device;
 mod devices;
 mod edit;
+mod estimate;
 mod files;
 mod listings;
 mod models;
@@ -15,6 +17,8 @@ mod review;
 mod run;
 mod score;
 mod search;
+mod steer;
+mod train;
 mod translate;
 mod worker;
 
@@ -37,8 +41,15 @@ enum Command {
     Edit(edit::Args),
     /// Translate text or a file
     Translate(translate::Args),
+    /// Score translations and tag their doubtful words, without a reference
+    Estimate(estimate::Args),
     /// Write a reviewer's decisions into the original file
     Apply(apply::Args),
+    /// Train a model on your own data
+    #[command(subcommand)]
+    Train(train::Command),
+    /// Label or score texts with a model from `train classifier`
+    Classify(classify::Args),
     /// Compare translations with references by BLEU, chrF and TER, or estimates with human labels
     Score(score::Args),
     /// Test whether a model uses context, on a set of right and wrong translations
@@ -69,7 +80,10 @@ pub fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Edit(args) => edit::run(args),
         Command::Translate(args) => translate::run(args),
+        Command::Estimate(args) => estimate::run(args),
+        Command::Classify(args) => classify::run(args),
         Command::Apply(args) => apply::run(args),
+        Command::Train(command) => train::run(command),
         Command::Score(args) => score::run(args),
         Command::Contrast(args) => contrast::run(args),
         Command::Augment(command) => augment::run(command),

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use postedit::formats::Output;
+use postedit::formats::{Document, Output};
 use postedit::jobs::{BoxError, Job, Record, Summary};
 use postedit::report::{Facts, Header, Page, Run, harmless, terminal_diff};
 
@@ -32,11 +32,7 @@ pub struct ReviewArgs {
 impl ReviewArgs {
     /// Opens the reports. Hands `output` back unless JSON takes its place on standard output.
     pub fn start(&self, job: &Job, output: Output) -> Result<(Review, Option<Output>)> {
-        let input = job.document().name();
-        let languages = job.languages().clone();
-        // Pages get passed on, and the folders in a path are nobody else's business.
-        let file = Path::new(input).file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let header = Header { file, from: languages.source, to: languages.target };
+        let (input, header) = (job.document().name(), header(job.document()));
         let page = self.report.as_deref().map(|path| -> Result<_> {
             Ok(Page::new(create_page(path, Path::new(input))?, &header)?)
         });
@@ -56,8 +52,25 @@ impl ReviewArgs {
     }
 }
 
+/// Pages and JSON get passed on, and the folders in a path are nobody else's business.
+pub fn header(document: &Document) -> Header {
+    let languages = document.languages().clone();
+    Header { file: last_part(document.name()), from: languages.source, to: languages.target }
+}
+
+/// The same for the folders of models.
+pub fn public(run: &Run) -> Run {
+    let name =
+        |model: &str| if Path::new(model).is_dir() { last_part(model) } else { model.to_owned() };
+    Run { model: run.model.split(" + ").map(name).collect::<Vec<_>>().join(" + "), ..run.clone() }
+}
+
+fn last_part(path: &str) -> String {
+    Path::new(path).file_name().map_or(path.into(), |name| name.to_string_lossy().into_owned())
+}
+
 /// `--report job.xlf` is an easy slip, so only a web page is ever replaced.
-fn create_page(path: &Path, input: &Path) -> Result<Output> {
+pub fn create_page(path: &Path, input: &Path) -> Result<Output> {
     const DOCTYPE: &[u8] = b"<!doctype html";
     let name = path.display();
     if path.is_file() {

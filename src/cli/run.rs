@@ -1,7 +1,7 @@
 //! Runs a worker over a job, with its reports and closing summary.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::Result;
@@ -13,7 +13,7 @@ use postedit::report::Run;
 
 use super::device::show_warnings;
 use super::note;
-use super::review::ReviewArgs;
+use super::review::{ReviewArgs, public};
 use super::worker::Worker;
 
 /// What is written besides the text.
@@ -39,23 +39,16 @@ impl RunArgs {
         let (mut review, output) = self.review.start(&job, output)?;
         let trace = self.profile.as_deref().map(Output::create).transpose()?;
         let mut worker = load(&job)?;
-        let recording = trace.map(|trace| (trace, Recording::start(worker.runtime(), true)));
+        let timed = trace.zip(worker.runtime());
+        let recording = timed.map(|(trace, runtime)| (trace, Recording::start(runtime, true)));
         let summary = job.run(&mut worker, output, &mut |record| review.observe(record))?;
 
-        let runtime = worker.runtime();
-        show_warnings(runtime);
-        let run = Run {
-            model: runtime.model().to_string(),
-            device: format!("{}, {}", runtime.device(), runtime.precision()),
-            seconds: start.elapsed().as_secs_f64(),
-        };
-        if let Some((trace, recording)) = recording {
+        let run = Run { seconds: start.elapsed().as_secs_f64(), ..worker.describe() };
+        worker.runtime().into_iter().for_each(show_warnings);
+        if let Some(((trace, recording), runtime)) = recording.zip(worker.runtime()) {
             write_trace(&recording.finish(runtime), trace)?;
         }
-        // The page and JSON get passed on, and a folder's path is nobody else's business.
-        let folder = Path::new(&run.model).file_name().filter(|_| Path::new(&run.model).is_dir());
-        let model = folder.map_or(run.model.clone(), |name| name.to_string_lossy().into_owned());
-        review.finish(&summary, &Run { model, device: run.device.clone(), ..run })?;
+        review.finish(&summary, &public(&run))?;
         if let Some(character) = summary.widened_for {
             note(format!(
                 "warning: the output is UTF-8, since the input's encoding cannot hold {character:?}"

@@ -3,18 +3,27 @@
 use std::fmt::Debug;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use postedit::bench::task::Measurable;
 use postedit::formats::{Languages, read_glossary, read_rules};
 use postedit::jobs::{BoxError, Segment, SegmentError, Task};
+use postedit::model::{catalogue, language};
+use postedit::report::Run;
 use postedit::search::Settings;
 use postedit::tasks::engine::{Corrector, Generator, Runtime};
-use postedit::tasks::{EditOptions, Editor, TaskError, TranslateOptions, Translator, raw};
+use postedit::tasks::{
+    EditOptions, Editor, NoEditor, Reranked, TaskError, TranslateOptions, Translator, raw,
+};
 use postedit::text::{Glossary, Outcome, Rule};
 use sha2::{Digest, Sha256};
 
 use super::device::DeviceArgs;
+use super::note;
 use super::search::SearchArgs;
+use super::steer::SteerArgs;
+
+/// Segments at a time for an engine without a decoder.
+const USUAL_WINDOW: usize = 1024;
 
 /// What is done around the model.
 #[derive(clap::Args, Debug)]
@@ -57,6 +66,12 @@ pub struct TranslatorArgs {
     device: DeviceArgs,
     #[command(flatten)]
     pub search: SearchArgs,
+    /// Let a quality estimator choose among the N best translations of each sentence
+    #[arg(long, value_name = "N", conflicts_with = "raw", help_heading = "Estimation", value_parser = clap::value_parser!(u8).range(2..))]
+    rerank: Option<u8>,
+    /// Hub id or folder of that estimator; repeat it for an ensemble [default: the built-in one]
+    #[arg(long, value_name = "ID|DIR", requires = "rerank", help_heading = "Estimation")]
+    estimator: Vec<String>,
     #[command(flatten)]
     text: TextArgs,
 }
@@ -85,11 +100,13 @@ impl TranslatorArgs {
         let engine = if self.text.raw {
             Engine::RawTranslator(generator, settings, prefix)
         } else {
-            let options =
-                TranslateOptions { settings: Some(settings), prefix, glossary, rules, context: 0 };
-            Engine::Translator(Translator::new(generator, options))
+            let options = TranslateOptions { settings: Some(settings), prefix, glossary, rules, context: 0 };
+            let estimator = self.rerank.map(|_| self.device.estimator(&self.estimator, languages));
+            let reranker = estimator.transpose()?.zip(self.rerank.map(usize::from));
+            Engine::Translator(Translator::new(Reranked { model: generator, reranker }, options))
         };
-        let inputs = self.model.iter().map(Path::new).chain(self.text.paths());
+        let inputs =
+            self.model.iter().chain(&self.estimator).map(Path::new).chain(self.text.paths());
         Ok(Worker::new(engine, &(self, languages), inputs))
     }
 }
@@ -107,6 +124,9 @@ pub struct EditorArgs {
     /// Nats by which an edit must beat the draft; higher changes less [default: the editor's]
     #[arg(long, value_name = "X", allow_negative_numbers = true)]
     margin: Option<f32>,
+    /// Nats that each change within an edit must add; 0 keeps them all [default: the editor's]
+    #[arg(long, value_name = "X")]
+    edit_margin: Option<f32>,
     /// Nats that each changed token costs [default: the editor's]
     #[arg(long, value_name = "X")]
     edit_penalty: Option<f32>,
@@ -123,10 +143,40 @@ pub struct EditorArgs {
     device: DeviceArgs,
     #[command(flatten)]
     text: TextArgs,
+    #[command(flatten)]
+    steer: SteerArgs,
 }
 
 impl EditorArgs {
     pub fn load(&self, languages: &Languages) -> Result<Worker> {
+        let (from, to) = (languages.source.as_deref(), languages.target.as_deref());
+        let lacks_editor = |&(from, to): &(&str, &str)| {
+            self.model.is_none() && !self.text.raw && catalogue::default_editor(from, to).is_err()
+        };
+        let engine = match from.zip(to).filter(lacks_editor) {
+            Some((from, to)) => self.checker([from, to], languages)?,
+            None => self.editor(languages)?,
+        };
+        let models = self.model.iter().chain(&self.steer.estimator).map(Path::new);
+        Ok(Worker::new(engine, &(self, languages), models.chain(self.text.paths())))
+    }
+
+    fn checker(&self, [from, to]: [&str; 2], languages: &Languages) -> Result<Engine> {
+        if let Some(code) = [from, to].into_iter().find(|code| language::name(code).is_none()) {
+            bail!("`{code}` is not a language code");
+        }
+        note(format!(
+            "note: there is no editor for {from} to {to}, so the drafts are estimated, checked and \
+             flagged, but not rewritten; `postedit train editor` makes one"
+        ));
+        let (glossary, rules) = self.text.read(from, to)?;
+        let model = NoEditor { languages: [from, to].map(String::from) };
+        let mut checker = Editor::new(model, EditOptions { glossary, rules });
+        checker.steering = self.steer.load(&self.device, languages, false)?;
+        Ok(Engine::Checker(checker))
+    }
+
+    fn editor(&self, languages: &Languages) -> Result<Engine> {
         let (from, to) = (languages.source.as_deref(), languages.target.as_deref());
         let mut corrector =
             Corrector::load(self.model.as_deref(), from, to, &self.device.load_options())?;
@@ -136,34 +186,59 @@ impl EditorArgs {
             self.text.read(from.unwrap_or(&config.from), to.unwrap_or(&config.to))?;
         config.beam = self.beam.unwrap_or(config.beam);
         config.margin = self.margin.unwrap_or(config.margin);
+        config.edit_margin = self.edit_margin.unwrap_or(config.edit_margin);
         config.edit_penalty = self.edit_penalty.unwrap_or(config.edit_penalty);
         config.conservativeness = self.conservativeness.unwrap_or(config.conservativeness);
         (corrector.verify, corrector.max_tokens) = (!self.no_verify, self.max_tokens);
-        let engine = if self.text.raw {
-            Engine::RawEditor(corrector)
-        } else {
-            Engine::Editor(Editor::new(corrector, EditOptions { glossary, rules }))
-        };
-        let inputs = self.model.iter().map(Path::new).chain(self.text.paths());
-        Ok(Worker::new(engine, &(self, languages), inputs))
+        if self.text.raw {
+            return Ok(Engine::RawEditor(corrector));
+        }
+        let languages =
+            Languages { source: Some(config.from.clone()), target: Some(config.to.clone()) };
+        let mut editor = Editor::new(corrector, EditOptions { glossary, rules });
+        editor.steering = self.steer.load(&self.device, &languages, true)?;
+        Ok(Engine::Editor(editor))
     }
 }
 
 enum Engine {
-    Translator(Translator),
+    Translator(Translator<Reranked<Generator>>),
     RawTranslator(Generator, Settings, String),
     Editor(Editor),
     RawEditor(Corrector),
+    /// For a pair with no editor.
+    Checker(Editor<NoEditor>),
 }
 
 impl Engine {
-    fn runtime(&mut self) -> &mut Runtime {
+    fn runtime(&mut self) -> Option<&mut Runtime> {
         match self {
-            Engine::Translator(Translator { model, .. }) | Engine::RawTranslator(model, ..) => {
-                &mut model.runtime
+            Engine::Translator(Translator { model: Reranked { model, .. }, .. })
+            | Engine::RawTranslator(model, ..) => Some(&mut model.runtime),
+            Engine::Editor(Editor { model, .. }) | Engine::RawEditor(model) => {
+                Some(&mut model.runtime)
             }
-            Engine::Editor(Editor { model, .. }) | Engine::RawEditor(model) => &mut model.runtime,
+            Engine::Checker(_) => None,
         }
+    }
+
+    /// Its model and device.
+    fn describe(&mut self) -> Run {
+        let found = match self {
+            Engine::Checker(checker) => checker
+                .steering
+                .as_ref()
+                .map(|steering| (steering.estimator.model(), steering.estimator.device())),
+            other => other.runtime().map(|runtime| {
+                (runtime.model().to_owned(), (runtime.device(), runtime.precision()))
+            }),
+        };
+        let run = |(model, (device, precision))| Run {
+            model,
+            device: format!("{device}, {precision}"),
+            seconds: 0.0,
+        };
+        found.map(run).unwrap_or_default()
     }
 }
 
@@ -180,11 +255,8 @@ impl Worker {
         options: &dyn Debug,
         inputs: impl Iterator<Item = &'a Path>,
     ) -> Self {
-        let runtime = engine.runtime();
         let mut hash = Sha256::new();
-        let (version, device) =
-            (env!("CARGO_PKG_VERSION"), (runtime.device(), runtime.precision()));
-        hash.update(format!("{version} {} {device:?} {options:?}", runtime.model()));
+        hash.update(format!("{} {:?} {options:?}", env!("CARGO_PKG_VERSION"), engine.describe()));
         for input in inputs {
             let inside = input.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
             let files = inside.chain([input.to_path_buf()]).filter(|path| path.is_file());
@@ -192,7 +264,12 @@ impl Worker {
             hash.update(format!("{newest:?}"));
         }
         let fingerprint = hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
-        Worker { window: runtime.window(), engine, fingerprint }
+        let window = engine.runtime().map_or(USUAL_WINDOW, |runtime| runtime.window());
+        Worker { window, engine, fingerprint }
+    }
+
+    pub fn describe(&mut self) -> Run {
+        self.engine.describe()
     }
 
     /// Lets a translator see this many earlier sentences.
@@ -206,7 +283,7 @@ impl Worker {
 }
 
 impl Measurable for Worker {
-    fn runtime(&mut self) -> &mut Runtime {
+    fn runtime(&mut self) -> Option<&mut Runtime> {
         self.engine.runtime()
     }
 }
@@ -238,6 +315,7 @@ impl Task for Worker {
                 raw::translate(generator, settings, prefix, &texts(), progress)
             }
             Engine::Editor(editor) => editor.edit(&pairs(), progress),
+            Engine::Checker(checker) => checker.edit(&pairs(), progress),
             Engine::RawEditor(corrector) => raw::edit(corrector, &pairs(), progress),
         };
         outcomes.map_err(|error: TaskError| match error.index() {

@@ -74,6 +74,9 @@ pub enum MatrixUse {
     /// Both. Output layers ask for it even when no embedding is tied to them, so that a quantised
     /// executor can look up the rows of the likeliest tokens and score those precisely.
     Both,
+    /// Products with the gradient of logits, where few numbers of a row matter. A quantised
+    /// executor may replace the rest by an unbiased sample.
+    SparseProduct,
 }
 
 /// A compiled plan.
@@ -198,6 +201,12 @@ pub trait Executor: Send {
 
     /// Stores a weight vector.
     fn add_vector(&mut self, values: &[f32]) -> Result<VectorId, ComputeError>;
+
+    /// A vector's numbers, once all runs so far have finished.
+    fn read_vector(&mut self, vector: VectorId) -> Result<Vec<f32>, ComputeError>;
+
+    /// Replaces all of a vector's numbers for later runs. Only a plan that trains may read it.
+    fn write_vector(&mut self, vector: VectorId, values: &[f32]) -> Result<(), ComputeError>;
 
     /// Allocates `slots` rows of `width` numbers. A slot is written before it is read.
     fn add_cache(&mut self, slots: usize, width: usize) -> Result<CacheId, ComputeError>;

@@ -58,6 +58,14 @@ impl Values {
         Ok(Self { name: input.name, cells })
     }
 
+    /// Whether each of a line's tags is `BAD` rather than `OK`. Nothing if it has other words.
+    pub fn tags(text: &str) -> Option<Vec<bool>> {
+        let is = |tag: &str, name: &str| tag.eq_ignore_ascii_case(name);
+        text.split_whitespace()
+            .map(|tag| (is(tag, "OK") || is(tag, "BAD")).then(|| is(tag, "BAD")))
+            .collect()
+    }
+
     /// A finite number, with a decimal point or comma.
     pub fn number(text: &str) -> Option<f64> {
         let text = text.trim().replacen(',', ".", 1).replacen('\u{2212}', "-", 1);

@@ -10,6 +10,9 @@ use super::error::{ModelError, Result};
 use super::language;
 use super::store::Location;
 
+/// The name of the estimator that is part of the program.
+pub const DEFAULT_ESTIMATOR: &str = "multilingual-qe";
+
 /// An editor whose adapter is part of the program.
 #[derive(Debug)]
 pub struct BuiltInEditor {

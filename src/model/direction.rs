@@ -25,6 +25,13 @@ pub struct Direction {
     pub forced: Vec<u32>,
 }
 
+impl Direction {
+    /// The encoder's whole input for the tokens of a text with its prefix.
+    pub fn frame(&self, tokens: &[u32]) -> Vec<u32> {
+        [&self.source_before[..], tokens, &self.source_after].concat()
+    }
+}
+
 /// One of the tasks that T5 lists in its configuration.
 #[derive(Debug)]
 struct Task {

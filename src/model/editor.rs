@@ -8,7 +8,7 @@ use super::direction::Direction;
 use super::error::{ModelError, Result};
 use super::language;
 use super::load::{LoadOptions, Model};
-use super::settings::Settings;
+use super::settings::{Settings, versioned};
 use super::store::{Files, Location};
 use super::tokenizer::{Chunk, Tokenizer};
 
@@ -16,8 +16,17 @@ use super::tokenizer::{Chunk, Tokenizer};
 pub const CONFIG_FILE: &str = "editor.json";
 
 const VERSION: u64 = 1;
-const KEYS: [&str; 8] =
-    ["version", "from", "to", "template", "beam", "edit_penalty", "conservativeness", "margin"];
+const KEYS: [&str; 9] = [
+    "version",
+    "from",
+    "to",
+    "template",
+    "beam",
+    "edit_penalty",
+    "conservativeness",
+    "margin",
+    "edit_margin",
+];
 const SOURCE_SLOT: &str = "{src}";
 const DRAFT_SLOT: &str = "{mt}";
 
@@ -38,6 +47,19 @@ pub struct EditorConfig {
     pub conservativeness: f32,
     /// The nats by which an edit must beat the draft to replace it.
     pub margin: f32,
+    /// The nats that each change within an edit must add. 0 keeps them all.
+    pub edit_margin: f32,
+}
+
+impl std::fmt::Display for EditorConfig {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let EditorConfig { beam, edit_penalty, conservativeness, margin, edit_margin, .. } = self;
+        write!(
+            formatter,
+            "beam {beam}, edit penalty {edit_penalty:.2}, conservativeness {conservativeness}, margin {margin}, \
+             edit margin {edit_margin}"
+        )
+    }
 }
 
 impl EditorConfig {
@@ -46,22 +68,46 @@ impl EditorConfig {
         Self::from_settings(&Settings::read(path)?)
     }
 
+    /// The settings of a model, or nothing if it is not an editor.
+    pub fn of(id_or_folder: &str, options: &LoadOptions) -> Result<Option<Self>> {
+        Self::at(&Location::of(id_or_folder, options)?)
+    }
+
+    /// Settings for making an editor of a translation model, with no penalty or gate.
+    pub fn untuned(model: &Model, from: &str, to: &str) -> Result<Self> {
+        let name = |code| {
+            language::name(code)
+                .ok_or_else(|| ModelError::Language(format!("`{code}` is not a language code")))
+        };
+        let names = format!("translate {} to {}: ", name(from)?, name(to)?);
+        let prefix = if model.languages.are_named_in_text() { names.as_str() } else { "" };
+        let mut separators = ["<extra_id_0>", "</s>"].into_iter();
+        let separator =
+            separators.find(|piece| model.tokenizer.token_id(piece).is_some()).unwrap_or("|");
+        Ok(EditorConfig {
+            from: from.to_owned(),
+            to: to.to_owned(),
+            template: format!("{prefix}{SOURCE_SLOT} {separator} {DRAFT_SLOT}"),
+            beam: 1,
+            edit_penalty: 0.0,
+            conservativeness: 0.0,
+            margin: 0.0,
+            edit_margin: 0.0,
+        })
+    }
+
+    /// The text of an `editor.json`.
+    pub fn to_json(&self) -> String {
+        versioned(VERSION, self)
+    }
+
     /// The settings of the editor at `location`, or nothing for another model.
     pub(super) fn at(location: &Location) -> Result<Option<Self>> {
         location.settings(CONFIG_FILE)?.as_ref().map(Self::from_settings).transpose()
     }
 
     fn from_settings(settings: &Settings) -> Result<Self> {
-        let version: u64 = settings.require("version")?;
-        if version != VERSION {
-            let reason =
-                format!("version {version} is unknown; this program reads version {VERSION}");
-            return Err(settings.invalid(reason));
-        }
-        if let Some(key) = settings.values.keys().find(|key| !KEYS.contains(&key.as_str())) {
-            let keys = KEYS.join(", ");
-            return Err(settings.invalid(format!("unknown key `{key}`; the keys are {keys}")));
-        }
+        settings.expect_format(VERSION, &KEYS)?;
         let code = |key| match settings.require::<String>(key)? {
             code if language::name(&code).is_some() => Ok(code),
             code => Err(settings.invalid(format!("`{key}`: `{code}` is not a language code"))),
@@ -84,6 +130,11 @@ impl EditorConfig {
             edit_penalty: nats("edit_penalty")?,
             conservativeness: nats("conservativeness")?,
             margin: nats("margin")?,
+            edit_margin: if settings.values.contains_key("edit_margin") {
+                nats("edit_margin")?
+            } else {
+                0.0
+            },
         })
     }
 

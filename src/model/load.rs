@@ -6,13 +6,13 @@ use std::thread::{self, ScopedJoinHandle};
 
 use super::direction::{Direction, Languages};
 use super::error::{ModelError, Result};
-use super::families::Family;
+use super::families::{Family, HeadKind};
 use super::generation::GenerationConfig;
 use super::network::transformer::{Positions, Transformer};
 use super::settings::Settings;
 use super::store::{AdapterFiles, Files};
 use super::tokenizer::{self, Tokenizer};
-use super::weights::{Checkpoint, Weights};
+use super::weights::{Checkpoint, Fresh, Ledger, Shelf, Weights};
 use crate::compute::{self, DeviceChoice, Executor, Precision};
 
 /// The length of the sequences that T5 and its relatives were trained on.
@@ -29,6 +29,14 @@ pub struct LoadOptions {
     pub offline: bool,
     /// Show downloads on standard error.
     pub progress: bool,
+}
+
+/// Has weights listed instead of stored, and draws those of a new head at random.
+pub(super) struct Training<'a> {
+    pub ledger: &'a mut Ledger,
+    pub fresh: Fresh,
+    /// Draws all the others too.
+    pub from_scratch: bool,
 }
 
 /// A network on a device, with all that is needed to feed it text.
@@ -57,6 +65,15 @@ impl Model {
     }
 
     pub(super) fn from_files(files: &Files, options: &LoadOptions) -> Result<Model> {
+        Self::assemble(files, options, None, None)
+    }
+
+    pub(super) fn assemble(
+        files: &Files,
+        options: &LoadOptions,
+        head: Option<HeadKind>,
+        training: Option<Training>,
+    ) -> Result<Model> {
         let folder = files.base.as_path();
         let config = Settings::read(&folder.join("config.json"))?;
         let family = Family::of(&config)?;
@@ -64,12 +81,25 @@ impl Model {
             let device = scope.spawn(|| compute::open(options.device, options.precision));
             let text = scope.spawn(|| read_text_side(folder, &config));
             let generation = GenerationConfig::read(folder, &config)?.unwrap_or_default();
-            let checkpoint = Checkpoint::in_folder(folder)?;
-            let adapter = files.adapter.as_ref().map(AdapterFiles::open).transpose()?;
+            let fresh = training.as_ref().map(|training| training.fresh);
+            let is_blank = training.as_ref().is_some_and(|training| training.from_scratch);
+            let checkpoint =
+                if is_blank { Checkpoint::default() } else { Checkpoint::in_folder(folder)? };
+            let adapter =
+                files.adapter.as_ref().filter(|_| !is_blank).map(AdapterFiles::open).transpose()?;
 
             let mut executor = join(device)?;
-            let mut weights = Weights::new(executor.as_mut(), checkpoint, adapter);
-            let transformer = family.load(&config, &mut weights)?;
+            let shelf = match training {
+                Some(training) => Shelf::Ledger(training.ledger),
+                None => Shelf::Device(executor.as_mut()),
+            };
+            let mut weights = Weights::new(shelf, checkpoint, adapter);
+            weights.fresh = fresh.filter(|_| is_blank);
+            let mut transformer = family.load(&config, &mut weights)?;
+            weights.fresh = fresh;
+            let width = transformer.encoders[0].width;
+            transformer.head =
+                head.map(|head| head.load(family, width, &mut weights)).transpose()?;
             weights.finish()?;
 
             let (tokenizer, languages) = join(text)?;

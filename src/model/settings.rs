@@ -47,6 +47,17 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
     parse_json(path, &read_text(path)?)
 }
 
+/// The text of a settings file: its version, then the fields of `settings`.
+pub fn versioned(version: u64, settings: &impl serde::Serialize) -> String {
+    #[derive(serde::Serialize)]
+    struct File<T> {
+        version: u64,
+        #[serde(flatten)]
+        settings: T,
+    }
+    serde_json::to_string_pretty(&File { version, settings }).unwrap_or_default() + "\n"
+}
+
 /// A JSON object. A `null` counts as an absent key.
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -103,6 +114,22 @@ impl Settings {
             Some(value) if *value == neutral => Ok(()),
             Some(value) if value.is_number() && value.as_f64() == neutral.as_f64() => Ok(()),
             Some(_) => Err(self.unsupported(key)),
+        }
+    }
+
+    /// Checks a file of this program's own, which has a version and only known keys.
+    pub fn expect_format(&self, known: u64, keys: &[&str]) -> Result<()> {
+        let version: u64 = self.require("version")?;
+        if version != known {
+            let reason =
+                format!("version {version} is unknown; this program reads version {known}");
+            return Err(self.invalid(reason));
+        }
+        match self.values.keys().find(|key| !keys.contains(&key.as_str())) {
+            Some(key) => {
+                Err(self.invalid(format!("unknown key `{key}`; the keys are {}", keys.join(", "))))
+            }
+            None => Ok(()),
         }
     }
 

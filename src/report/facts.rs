@@ -106,41 +106,57 @@ impl<'a> Segment<'a> {
 }
 
 /// Writes the document with a line for each segment. It is valid JSON only once finished.
-pub struct Facts<W> {
+pub struct Facts<W>(Listing<W>);
+
+impl<W: Write> Facts<W> {
+    /// Starts a document.
+    pub fn new(out: W, header: &Header) -> io::Result<Self> {
+        Listing::new(out, "postedit-report", header).map(Facts)
+    }
+
+    /// Writes one segment.
+    pub fn add(&mut self, record: &Record) -> io::Result<()> {
+        self.0.add(&Segment::new(record))
+    }
+
+    /// Writes the totals and returns the writer.
+    pub fn finish(self, summary: &Summary, run: &Run) -> io::Result<W> {
+        self.0.finish(summary, run)
+    }
+
+    pub(super) fn writer(&self) -> &W {
+        &self.0.out
+    }
+}
+
+/// A JSON object whose segments are written as they arrive.
+pub(super) struct Listing<W> {
     out: W,
     /// Held back, so that a job that cannot start writes nothing.
     opening: Vec<u8>,
     separator: &'static str,
 }
 
-impl<W: Write> Facts<W> {
-    /// Starts a document.
-    pub fn new(out: W, header: &Header) -> io::Result<Self> {
-        let mut opening =
-            format!(r#"{{"format":"postedit-report","version":{VERSION},"#).into_bytes();
+impl<W: Write> Listing<W> {
+    pub fn new(out: W, format: &str, header: &Header) -> io::Result<Self> {
+        let mut opening = format!(r#"{{"format":"{format}","version":{VERSION},"#).into_bytes();
         write_fields(&mut opening, header)?;
         opening.extend(br#","segments":["#);
-        Ok(Facts { out, opening, separator: "\n" })
+        Ok(Listing { out, opening, separator: "\n" })
     }
 
-    /// Writes one segment.
-    pub fn add(&mut self, record: &Record) -> io::Result<()> {
+    pub fn add(&mut self, segment: &impl Serialize) -> io::Result<()> {
         self.out.write_all(&std::mem::take(&mut self.opening))?;
         self.out.write_all(std::mem::replace(&mut self.separator, ",\n").as_bytes())?;
-        Ok(serde_json::to_writer(&mut self.out, &Segment::new(record))?)
+        Ok(serde_json::to_writer(&mut self.out, segment)?)
     }
 
-    /// Writes the totals and returns the writer.
-    pub fn finish(mut self, summary: &Summary, run: &Run) -> io::Result<W> {
+    pub fn finish(mut self, summary: &impl Serialize, run: &Run) -> io::Result<W> {
         self.out.write_all(&self.opening)?;
         write!(self.out, "\n],\"summary\":{},", serde_json::to_string(summary)?)?;
         write_fields(&mut self.out, run)?;
         self.out.write_all(b"}\n")?;
         Ok(self.out)
-    }
-
-    pub(super) fn writer(&self) -> &W {
-        &self.out
     }
 }
 

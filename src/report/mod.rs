@@ -6,6 +6,7 @@
 mod apply;
 mod changes;
 mod decisions;
+mod estimates;
 mod facts;
 mod page;
 mod tags;
@@ -14,6 +15,7 @@ mod triplets;
 
 pub use apply::Applied;
 pub use decisions::{Decision, Decisions, Error, Verdict};
+pub use estimates::{EstimateFacts, EstimateSummary};
 pub use facts::{Facts, Header, Run};
 pub use page::Page;
 pub use tags::{Tag, without_tags};

@@ -18,6 +18,8 @@ pub struct Revision {
     pub tokens: Vec<u32>,
     /// Nats by which they are likelier than the draft.
     pub gain: f32,
+    /// Their own log-probability.
+    pub log_prob: f32,
 }
 
 /// A problem with its draft.
@@ -133,7 +135,7 @@ impl Search for Verify<'_> {
             Some(Hypothesis { tokens, log_prob, truncated, .. }) => {
                 let gain = log_prob - draft_log_prob;
                 let passes = gain > margin && !truncated && tokens != self.draft.tokens;
-                Some(passes.then_some(Revision { tokens, gain }))
+                Some(passes.then_some(Revision { tokens, gain, log_prob }))
             }
             // Log-probabilities only fall, so most drafts are safe before the output is complete.
             None => (bound - draft_log_prob <= margin).then_some(None),

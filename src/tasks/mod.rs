@@ -5,6 +5,8 @@ pub mod contrast;
 mod edit;
 pub mod engine;
 mod error;
+mod estimate;
+pub mod learn;
 mod models;
 mod progress;
 pub mod raw;
@@ -14,5 +16,8 @@ mod translate;
 
 pub use edit::{EditOptions, Editor};
 pub use error::TaskError;
-pub use models::{EditingModel, TranslationModel};
+pub use estimate::{
+    Classifier, Estimate, Estimator, Prediction, Reranked, Steer, Steering, Tagged,
+};
+pub use models::{EditingModel, NoEditor, TranslationModel};
 pub use translate::{TranslateOptions, Translator};

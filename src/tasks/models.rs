@@ -53,6 +53,35 @@ pub trait EditingModel {
     ) -> Result<Vec<Option<Proposal>>, EngineError>;
 }
 
+/// Stands in for the editor of a pair that has none. Drafts are then only checked.
+#[derive(Clone, Debug)]
+pub struct NoEditor {
+    /// The source and target languages.
+    pub languages: [String; 2],
+}
+
+impl EditingModel for NoEditor {
+    fn languages(&self) -> (&str, &str) {
+        (&self.languages[0], &self.languages[1])
+    }
+
+    fn view(&self, text: &str) -> String {
+        text.to_owned()
+    }
+
+    fn fits(&self, _: &str, _: &str) -> bool {
+        true
+    }
+
+    fn correct(
+        &mut self,
+        pairs: &[(&str, &str)],
+        _: &mut dyn FnMut(usize),
+    ) -> Result<Vec<Option<Proposal>>, EngineError> {
+        Ok(vec![None; pairs.len()])
+    }
+}
+
 impl TranslationModel for Generator {
     fn languages(&self) -> (Option<&str>, Option<&str>) {
         Generator::languages(self)

@@ -103,7 +103,7 @@ pub(super) fn unmatched(
 }
 
 /// The index pairs of a long common subsequence.
-pub(super) fn common<T: Eq + Hash + Ord>(old: &[T], new: &[T]) -> Vec<(usize, usize)> {
+pub(crate) fn common<T: Eq + Hash + Ord>(old: &[T], new: &[T]) -> Vec<(usize, usize)> {
     let mut pairs = Vec::new();
     for op in capture_diff_slices(Algorithm::Myers, old, new) {
         if let DiffOp::Equal { old_index, new_index, len } = op {

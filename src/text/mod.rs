@@ -16,6 +16,7 @@ mod triplet;
 pub(crate) mod words;
 
 pub(crate) use alphabet::Alphabet;
+pub(crate) use diff::common;
 pub use diff::{Change, ChangeKind, word_diff};
 pub use edit_script::{Edit, Refusal, apply, transfer};
 pub use glossary::{Glossary, GlossaryError, Term, TermKind};

@@ -35,6 +35,8 @@ pub enum FlagKind {
     EditRejected,
     /// The target was adjusted to stay valid in its file.
     Format,
+    /// The quality estimator finds it poor.
+    Quality,
 }
 
 /// A reason to look at a segment.

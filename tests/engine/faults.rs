@@ -40,6 +40,12 @@ impl Executor for Faulty {
     fn add_vector(&mut self, values: &[f32]) -> Result<VectorId, ComputeError> {
         self.0.add_vector(values)
     }
+    fn read_vector(&mut self, vector: VectorId) -> Result<Vec<f32>, ComputeError> {
+        self.0.read_vector(vector)
+    }
+    fn write_vector(&mut self, vector: VectorId, values: &[f32]) -> Result<(), ComputeError> {
+        self.0.write_vector(vector, values)
+    }
     fn add_cache(&mut self, slots: usize, width: usize) -> Result<CacheId, ComputeError> {
         if self.1.max_slots.is_some_and(|limit| slots > limit) {
             return Err(ComputeError::OutOfMemory("a cache".into()));

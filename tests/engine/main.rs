@@ -1,7 +1,14 @@
 //! The engine from end to end: the commands on a tiny model, failing devices, and real models.
 
+#[path = "../kernels/adapter.rs"]
+mod adapter;
 mod augment;
 mod commands;
+mod estimating;
 mod faults;
 mod real_models;
 mod support;
+mod training;
+
+use postedit::compute::DeviceChoice;
+use postedit::compute::gpu::Adapter;

@@ -3,8 +3,9 @@
 use std::fs;
 
 use postedit::compute::{self, ComputeError, DeviceChoice};
+use postedit::model::EncoderInput;
 use postedit::model::Model;
-use postedit::model::network::{Member, Reading};
+use postedit::model::network::{Input, Member, Reader, Reading};
 use postedit::search::Settings;
 use postedit::tasks::engine::{Generator, Request};
 use serde_json::{Value, json};
@@ -45,8 +46,11 @@ fn logits_error(generator: &mut Generator, reference: &Reference) -> f32 {
 
 fn states_error(model: Model, reference: &Reference) -> f32 {
     let width = model.transformer.encoders[0].width;
-    let mut member = Member { executor: model.executor, transformer: model.transformer };
-    let states = member.encode(&[(&reference.input, &reference.second_input)]).unwrap();
+    let mut reader =
+        Reader::new(Member { executor: model.executor, transformer: model.transformer });
+    let (tokens, token_types) = (reference.input.clone(), reference.second_input.clone());
+    let input = Input { sequences: vec![EncoderInput { tokens, token_types }], second: Vec::new() };
+    let states = reader.read(&[input], &mut |_| {}).unwrap();
     error_of(&states[0].chunks(width).map(<[f32]>::to_vec).collect::<Vec<_>>(), reference)
 }
 

@@ -122,12 +122,7 @@ fn parse<T>(file: &Values, read: fn(&str) -> Option<T>, expected: &str) -> Resul
 }
 
 fn tags(text: &str) -> Option<Vec<usize>> {
-    let class = |tag| match tag {
-        "OK" => Some(OK),
-        "BAD" => Some(BAD),
-        _ => None,
-    };
-    text.split_whitespace().map(class).collect()
+    Some(Values::tags(text)?.into_iter().map(|is_bad| if is_bad { BAD } else { OK }).collect())
 }
 
 fn score_numbers(files: &[Values; 2], kinds: &[Kind]) -> Result<Vec<Agreement>> {

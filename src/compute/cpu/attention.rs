@@ -4,11 +4,14 @@ use rayon::prelude::*;
 use rten_simd::ops::{BitOps, NumOps};
 use rten_simd::{Isa, Simd, SimdOp};
 
-use super::rows::exp_below_peak;
+use super::rows::{add, exp_below_peak};
+use super::small::{Right, View, multiply_add};
 use crate::compute::plan::{Attention, Segment};
 
-/// Queries that share one pass over a head's keys, which then stay in the first-level cache.
-const QUERIES_PER_TASK: usize = 16;
+/// Queries that share one pass over a head's keys.
+const QUERIES_PER_TASK: usize = 96;
+/// From this many queries on, laying the keys out for matrix products pays.
+const MIN_BLOCK_QUERIES: usize = 10;
 
 /// Rows that hold a token's keys from `first_column` on, and its values after them.
 #[derive(Clone, Copy)]
@@ -21,6 +24,7 @@ pub struct KeyRows<'a> {
 }
 
 /// An attention op with its operands.
+#[derive(Clone, Copy)]
 pub struct Attend<'a> {
     pub op: &'a Attention,
     pub queries: &'a [f32],
@@ -57,7 +61,85 @@ impl Attend<'_> {
                 output,
             }));
         }
-        tasks.into_par_iter().for_each(SimdOp::dispatch);
+        tasks.into_par_iter().for_each(|task| {
+            match !self.map && task.segment.queries as usize >= MIN_BLOCK_QUERIES {
+                true => task.run_as_block(),
+                false => task.dispatch(),
+            }
+        });
+    }
+
+    /// Where each of a segment's keys starts.
+    pub fn key_starts(&self, Segment { first_key, keys, .. }: Segment) -> Vec<usize> {
+        let rows = (first_key..first_key + keys)
+            .map(|key| self.keys.slots.map_or(key, |slots| slots[key as usize]));
+        rows.map(|row| row as usize * self.keys.width + self.keys.first_column).collect()
+    }
+
+    /// One head's part of each key, or with `heads` added to `head`, of each value.
+    pub fn lines(
+        &self,
+        starts: &[usize],
+        head: usize,
+    ) -> impl ExactSizeIterator<Item = &[f32]> + Clone {
+        let width = self.op.head_width;
+        starts.iter().map(move |start| &self.keys.values[start + head * width..][..width])
+    }
+
+    /// One head's part of some queries.
+    pub fn query_view(&self, first: usize, count: usize, head: usize) -> View<'_> {
+        let start = first * self.query_width + head * self.op.head_width;
+        View::rows(&self.queries[start..], [count, self.op.head_width], self.query_width)
+    }
+
+    /// Fills `weights` with a row of probabilities for each query, padded to `keys.step`.
+    pub fn probabilities(
+        &self,
+        (queries, first_position): (View, usize),
+        (keys, head): (&Right, usize),
+        weights: &mut Vec<f32>,
+    ) {
+        weights.clear();
+        weights.resize(queries.shape[0] * keys.step, 0.0);
+        multiply_add(queries, keys, self.op.scale, weights, keys.step);
+        let keys = [keys.columns, keys.step];
+        Normalize { attend: self, head, first_position, keys, weights }.dispatch();
+    }
+
+    #[inline(always)]
+    fn add_bias(&self, head: usize, position: usize, scores: &mut [f32]) {
+        let Some((table, bias)) = self.bias.zip(self.op.bias) else { return };
+        let (reach, table) = (bias.reach, &table[head * (2 * bias.reach + 1)..][..=2 * bias.reach]);
+        let (far, scores) = scores.split_at_mut(position.saturating_sub(reach).min(scores.len()));
+        let near = &table[reach.saturating_sub(position)..];
+        far.iter_mut().for_each(|score| *score += table[0]);
+        add(scores, near);
+        scores.iter_mut().skip(near.len()).for_each(|score| *score += table[2 * reach]);
+    }
+}
+
+/// Turns rows of scaled dot products into probabilities.
+struct Normalize<'a> {
+    attend: &'a Attend<'a>,
+    head: usize,
+    first_position: usize,
+    /// Without and with padding.
+    keys: [usize; 2],
+    weights: &'a mut [f32],
+}
+
+impl SimdOp for Normalize<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn eval<I: Isa>(self, isa: I) {
+        let [keys, step] = self.keys;
+        for (position, row) in (self.first_position..).zip(self.weights.chunks_exact_mut(step)) {
+            let visible = if self.attend.op.causal { position + 1 } else { keys };
+            self.attend.add_bias(self.head, position, &mut row[..visible]);
+            softmax(isa, row, visible);
+            row[visible..].fill(0.0);
+        }
     }
 }
 
@@ -75,18 +157,36 @@ impl SimdOp for Task<'_> {
 }
 
 impl Task<'_> {
+    fn first_position(&self) -> usize {
+        self.segment.keys.saturating_sub(self.segment.queries) as usize + self.first_query
+    }
+
+    fn run_as_block(self) {
+        let (attend, position) = (self.attend, self.first_position());
+        let (starts, count) =
+            (attend.key_starts(self.segment), self.output.len() / attend.output_width);
+        let (mut operand, mut weights) = (Right::default(), Vec::new());
+        self.output.fill(0.0);
+        for head in 0..attend.op.heads {
+            let first = self.segment.first_query as usize + self.first_query;
+            operand.set_columns(attend.lines(&starts, head));
+            let queries = attend.query_view(first, count, head);
+            attend.probabilities((queries, position), (&operand, head), &mut weights);
+            let weights = View::rows(&weights, [count, starts.len()], operand.step);
+            operand.set_rows(attend.lines(&starts, attend.op.heads + head));
+            let output = &mut self.output[head * attend.op.head_width..];
+            multiply_add(weights, &operand, 1.0, output, attend.output_width);
+        }
+    }
+
     #[inline(always)]
     fn run<I: Isa>(self, isa: I, head_width: usize) {
-        let Attend { op, queries, query_width, keys, bias, output_width, map } = *self.attend;
-        let Segment { first_query, queries: query_count, first_key, keys: key_count } =
-            self.segment;
+        let Attend { op, queries, query_width, keys, output_width, map, .. } = *self.attend;
         let inner = op.heads * head_width;
-        let starts: Vec<usize> = (first_key..first_key + key_count)
-            .map(|key| keys.slots.map_or(key, |slots| slots[key as usize]))
-            .map(|row| row as usize * keys.width + keys.first_column)
-            .collect();
-        let first_position = key_count.saturating_sub(query_count) as usize + self.first_query;
-        let queries = &queries[(first_query as usize + self.first_query) * query_width..];
+        let (starts, first_position) =
+            (self.attend.key_starts(self.segment), self.first_position());
+        let first_query = self.segment.first_query as usize + self.first_query;
+        let queries = &queries[first_query * query_width..];
         let mut padded = vec![0.0; starts.len().next_multiple_of(isa.f32().len())];
         for head in 0..op.heads {
             let column = head * head_width;
@@ -97,12 +197,7 @@ impl Task<'_> {
                 let query = &queries[row * query_width + column..][..head_width];
                 dot_each(isa, query, &keys.values[column..], starts, scores);
                 scores.iter_mut().for_each(|score| *score *= op.scale);
-                if let Some((table, reach)) = bias.zip(op.bias.map(|bias| bias.reach)) {
-                    let table = &table[head * (2 * reach + 1)..][..=2 * reach];
-                    for (key, score) in scores.iter_mut().enumerate() {
-                        *score += table[(key + reach).saturating_sub(position).min(2 * reach)];
-                    }
-                }
+                self.attend.add_bias(head, position, scores);
                 let weights = softmax(isa, &mut padded, visible);
                 if map {
                     for (mean, weight) in output.iter_mut().zip(weights) {

@@ -1,12 +1,19 @@
 //! The CPU executor. It serves machines without a GPU and is the kernels' oracle.
 
 mod attention;
+mod attention_gradient;
+mod dense;
+mod gradients;
 mod lookup;
 mod matmul;
+mod optimizer;
+mod pointwise;
 mod predict;
 mod quantize;
 mod rows;
 mod run;
+mod small;
+mod sparse;
 mod weights;
 
 use std::collections::VecDeque;
@@ -90,6 +97,15 @@ impl Executor for CpuExecutor {
         Ok(self.weights.add_vector(values))
     }
 
+    fn read_vector(&mut self, vector: VectorId) -> Result<Vec<f32>, ComputeError> {
+        Ok(self.weights.vector(vector).to_vec())
+    }
+
+    fn write_vector(&mut self, vector: VectorId, values: &[f32]) -> Result<(), ComputeError> {
+        values.clone_into(&mut self.weights.vectors[vector.0]);
+        Ok(())
+    }
+
     fn add_cache(&mut self, slots: usize, width: usize) -> Result<CacheId, ComputeError> {
         self.counters.allocations += 1;
         self.workspace.caches.push(Cache::new(slots, width)?);
@@ -114,7 +130,7 @@ impl Executor for CpuExecutor {
         rayon::scope(|_| {
             program.plan.ops.iter().try_for_each(|op| {
                 let start = Instant::now();
-                self.workspace.run(op, program, &self.weights, feed, &mut readback)?;
+                self.workspace.run(op, program, &mut self.weights, feed, &mut readback)?;
                 if let Some(spans) = &mut self.spans {
                     spans.push(Span { name: op.name().into(), start, duration: start.elapsed() });
                 }

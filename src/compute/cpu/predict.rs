@@ -6,7 +6,7 @@ use rten_simd::{Isa, SimdOp};
 
 use super::lookup::LookupTable;
 use super::matmul::{Epilogue, ProductMatrix};
-use super::rows::exp_below_peak;
+use super::rows::{exp_below_peak, sum_pairs};
 use crate::compute::{Candidate, ComputeError, Readback};
 
 /// Rows whose logits exist at once.
@@ -69,7 +69,8 @@ impl OutputLayer<'_> {
         let mut logit = |token: u32| match self.precise {
             Some(table) => {
                 table.read(token, &mut weights);
-                dot(input, &weights) + self.bias.map_or(0.0, |bias| bias[token as usize])
+                sum_pairs(input, &weights, |a, b| a * b)
+                    + self.bias.map_or(0.0, |bias| bias[token as usize])
             }
             None => logits[token as usize],
         };
@@ -91,14 +92,6 @@ impl OutputLayer<'_> {
             wanted.named.iter().map(|name| logit(name[1]) - normalizer).collect(),
         )
     }
-}
-
-fn dot(a: &[f32], b: &[f32]) -> f32 {
-    let mut sums = [0.0; 4];
-    for (a, b) in a.as_chunks::<4>().0.iter().zip(b.as_chunks::<4>().0) {
-        sums = std::array::from_fn(|lane| sums[lane] + a[lane] * b[lane]);
-    }
-    sums.iter().sum()
 }
 
 /// Finds a row's best tokens with their logits, and the softmax's denominator with the best as 1.

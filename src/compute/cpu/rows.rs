@@ -3,13 +3,13 @@
 use rayon::prelude::*;
 use rten_simd::ops::{BitOps, NumOps};
 use rten_simd::{Isa, SimdOp, SimdUnaryOp};
-use rten_vecmath::{ApproxGelu, Exp, Gelu, LogSoftmax, Silu, Softmax, Sum, SumSquareSub};
+use rten_vecmath::{ApproxGelu, Exp, Gelu, LogSoftmax, Silu, Softmax, Sum, SumSquareSub, Tanh};
 
 use super::weights::Weights;
 use crate::compute::plan::{Activation, Norm, NormKind};
 
 /// Fewer rows than this are not worth another thread.
-const ROWS_PER_TASK: usize = 16;
+pub const ROWS_PER_TASK: usize = 16;
 
 /// Compiles the loops in `work` for the widest vectors that this processor has.
 /// The closure must be `#[inline(always)]` for that to reach it.
@@ -40,19 +40,48 @@ pub fn normalize(
     rows.for_each(|(row, output)| {
         let row = gather.map_or(row, |gather| gather[row] as usize);
         let input = &input[row * width..][..width];
-        let mean = match norm.kind {
-            NormKind::Rms => 0.0,
-            NormKind::Layer => Sum::new(input).dispatch() / width as f32,
-        };
-        let variance = SumSquareSub::new(input, mean).dispatch() / width as f32;
-        let scale = (variance + norm.epsilon).sqrt().recip();
-        for ((output, value), gain) in output.iter_mut().zip(input).zip(gain) {
-            *output = (value - mean) * scale * gain;
-        }
-        if let Some(bias) = bias {
-            add(output, bias);
-        }
+        let (mean, scale) = moments(input, norm);
+        vectorized(
+            #[inline(always)]
+            || {
+                for ((output, value), gain) in output.iter_mut().zip(input).zip(gain) {
+                    *output = (value - mean) * scale * gain;
+                }
+                if let Some(bias) = bias {
+                    add(output, bias);
+                }
+            },
+        );
     });
+}
+
+/// What a norm subtracts from a row, and what it then multiplies it by.
+pub fn moments(row: &[f32], norm: &Norm) -> (f32, f32) {
+    let mean = match norm.kind {
+        NormKind::Rms => 0.0,
+        NormKind::Layer => Sum::new(row).dispatch() / row.len() as f32,
+    };
+    let variance = SumSquareSub::new(row, mean).dispatch() / row.len() as f32;
+    (mean, (variance + norm.epsilon).sqrt().recip())
+}
+
+/// The sum of `term` over pairs of numbers, in lanes so that it vectorises.
+#[inline(always)]
+pub fn sum_pairs(first: &[f32], second: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
+    let ((first, first_rest), (second, second_rest)) =
+        (first.as_chunks::<16>(), second.as_chunks::<16>());
+    let mut sums = [0.0; 16];
+    for (first, second) in first.iter().zip(second) {
+        for lane in 0..16 {
+            sums[lane] += term(first[lane], second[lane]);
+        }
+    }
+    for half in [8, 4, 2, 1] {
+        for lane in 0..half {
+            sums[lane] += sums[lane + half];
+        }
+    }
+    first_rest.iter().zip(second_rest).fold(sums[0], |sum, (&a, &b)| sum + term(a, b))
 }
 
 pub fn softmax(input: &[f32], width: usize, log: bool, output: &mut [f32]) {
@@ -77,6 +106,7 @@ pub fn activate(activation: Activation, values: &mut [f32]) {
         Activation::Gelu => Gelu {}.map_mut(values),
         Activation::GeluTanh => ApproxGelu {}.map_mut(values),
         Activation::Silu => Silu {}.map_mut(values),
+        Activation::Tanh => Tanh {}.map_mut(values),
     }
 }
 

@@ -1,11 +1,17 @@
 //! Finds each op's operands and hands them to its kernel.
 
+use std::mem::take;
+
 use super::attention::{Attend, KeyRows};
 use super::matmul::Epilogue;
 use super::predict::{OutputLayer, Wanted};
 use super::rows::{normalize, softmax};
+use super::small::View;
 use super::weights::Weights;
-use crate::compute::plan::{Attention, Keys, Matmul, Op, Plan, Value};
+use super::{attention_gradient, dense, gradients, optimizer, pointwise};
+use crate::compute::plan::{
+    Attention, Keys, Matmul, Op, Outer, Plan, Rows, Scatter, Value, VectorId,
+};
 use crate::compute::{ComputeError, Feed, Precision, Readback};
 
 pub struct Program {
@@ -49,6 +55,29 @@ pub struct Workspace {
     product: Vec<f32>,
 }
 
+/// All that an op may write.
+struct Written<'a> {
+    outputs: [&'a mut [f32]; 2],
+    /// Those that [`changed_vectors`] names.
+    vectors: &'a mut [Vec<f32>; 4],
+    product: &'a mut Vec<f32>,
+    readback: &'a mut Readback,
+}
+
+fn changed_vectors(op: &Op) -> [Option<VectorId>; 4] {
+    let only = match *op {
+        Op::Update(op) => return [op.weights, op.gradient, op.moments[0], op.moments[1]].map(Some),
+        Op::Scatter(Scatter { destination: Rows::Vector(sum), .. })
+        | Op::Outer(Outer { sum, .. })
+        | Op::SumRows { sum, .. } => Some(sum),
+        Op::AttentionGradient(op) => op.bias,
+        Op::Loss(op) => Some(op.losses),
+        Op::Measure(op) => Some(op.sums),
+        _ => None,
+    };
+    [only, None, None, None]
+}
+
 impl Workspace {
     pub fn read(&self, value: Value, program: &Program, feed: &Feed) -> &[f32] {
         &self.buffers[program.buffer_of[value.0]][..program.len(value, feed)]
@@ -58,21 +87,56 @@ impl Workspace {
         &mut self,
         op: &Op,
         program: &Program,
-        weights: &Weights,
+        weights: &mut Weights,
         feed: &Feed,
         readback: &mut Readback,
     ) -> Result<(), ComputeError> {
-        let place = op.output().map(|value| (program.buffer_of[value.0], program.len(value, feed)));
-        // The op borrows its output's buffer alone, and the rest of the workspace beside it.
-        let mut buffer = Vec::new();
-        if let Some((index, len)) = place {
+        // The op borrows what it writes alone, and the rest of the workspace beside it.
+        let mut buffers: [Vec<f32>; 2] = Default::default();
+        let mut outputs: [&mut [f32]; 2] = Default::default();
+        for ((value, buffer), output) in op.outputs().zip(&mut buffers).zip(&mut outputs) {
+            let (index, len) = (program.buffer_of[value.0], program.len(value, feed));
             self.buffers.resize(self.buffers.len().max(index + 1), Vec::new());
-            buffer = std::mem::take(&mut self.buffers[index]);
+            *buffer = take(&mut self.buffers[index]);
+            buffer.reserve_exact(len.saturating_sub(buffer.len()));
             buffer.resize(buffer.len().max(len), 0.0);
+            *output = &mut buffer[..len];
         }
-        let mut product = std::mem::take(&mut self.product);
-        let output = &mut buffer[..place.map_or(0, |(_, len)| len)];
+        let changed = changed_vectors(op);
+        let mut vectors =
+            changed.map(|id| id.map_or(Vec::new(), |id| take(&mut weights.vectors[id.0])));
+        let mut product = take(&mut self.product);
+        let result = match op {
+            Op::Matmul(op) => self.multiply(op, program, weights, feed, &mut product, outputs[0]),
+            _ => {
+                let written =
+                    Written { outputs, vectors: &mut vectors, product: &mut product, readback };
+                self.compute(op, program, weights, feed, written)
+            }
+        };
+        self.product = product;
+        for (value, buffer) in op.outputs().zip(buffers) {
+            self.buffers[program.buffer_of[value.0]] = buffer;
+        }
+        for (id, vector) in changed.into_iter().flatten().zip(vectors) {
+            weights.vectors[id.0] = vector;
+        }
+        result
+    }
+
+    fn compute(
+        &self,
+        op: &Op,
+        program: &Program,
+        weights: &Weights,
+        feed: &Feed,
+        Written { outputs: [output, second_output], vectors, product, readback }: Written,
+    ) -> Result<(), ComputeError> {
         let read = |value| self.read(value, program, feed);
+        let width = |value| program.plan.shape(value).width;
+        let view = |value| View::whole(read(value), width(value));
+        let attend = |attention| self.attend(attention, program, weights, feed);
+        let segments = |attention: &Attention| bytemuck::cast_slice(&feed[attention.segments]);
         match op {
             Op::Embed { matrix, rows, scale, residual, .. } => {
                 weights.lookup(*matrix)?.embed(&feed[*rows], *scale, residual.is_some(), output);
@@ -81,51 +145,89 @@ impl Workspace {
                 let gather = gather.map(|table| feed[table].as_slice());
                 normalize(read(*input), norm, weights, gather, output);
             }
-            Op::Softmax { input, log, .. } => {
-                softmax(read(*input), program.plan.shape(*input).width, *log, output);
-            }
-            Op::Attention(attention) | Op::AttentionMap(attention) => {
-                let attend = Attend {
-                    op: attention,
-                    queries: read(attention.queries),
-                    query_width: program.plan.shape(attention.queries).width,
-                    keys: self.key_rows(attention, program, feed),
-                    bias: attention.bias.map(|bias| weights.vector(bias.table)),
-                    output_width: program.plan.shape(attention.output).width,
-                    map: matches!(op, Op::AttentionMap(_)),
-                };
-                attend.run(bytemuck::cast_slice(&feed[attention.segments]), output);
-            }
+            Op::Softmax { input, log, .. } => softmax(read(*input), width(*input), *log, output),
+            Op::Attention(op) => attend(op).run(segments(op), output),
+            Op::AttentionMap(op) => Attend { map: true, ..attend(op) }.run(segments(op), output),
             Op::Predict(op) => {
                 let wanted = Wanted { top_k: feed.top_k, named: feed[op.named].as_chunks().0 };
                 let matrix = weights.product(op.linear.weight)?;
                 let bias = op.linear.bias.map(|bias| weights.vector(bias));
                 let quantized = weights.precision == Precision::Int8;
                 let precise = weights.lookup(op.linear.weight).ok().filter(|_| quantized);
-                OutputLayer { matrix, bias, precise }.predict(
-                    read(op.input),
-                    wanted,
-                    &mut product,
-                    readback,
-                )?;
+                let layer = OutputLayer { matrix, bias, precise };
+                layer.predict(read(op.input), wanted, product, readback)?;
             }
-            Op::Matmul(op) => self.multiply(op, program, weights, feed, &mut product, output)?,
-        }
-        self.product = product;
-        if let Some((index, _)) = place {
-            self.buffers[index] = buffer;
+            Op::Matmul(_) => {}
+            Op::Pointwise(op) => {
+                let second = op.second.map_or(&[][..], read);
+                pointwise::run(op.function, feed, view(op.first), second, output);
+            }
+            Op::Gather(op) => {
+                let source = match op.source {
+                    Rows::Value(value) => read(value),
+                    Rows::Vector(vector) => weights.vector(vector),
+                };
+                pointwise::gather(source, width(op.output), &feed[op.rows], op.scale, output);
+            }
+            Op::Scatter(op) => {
+                output.fill(0.0);
+                let sums =
+                    if let Rows::Value(_) = op.destination { output } else { &mut vectors[0] };
+                pointwise::scatter(view(op.input), &feed[op.rows], op.scale, sums);
+            }
+            Op::Apply(op) => dense::apply(op, view(op.input), weights, output, width(op.output))?,
+            Op::Outer(op) => dense::outer(op, view(op.gradient), view(op.input), &mut vectors[0])?,
+            Op::SumRows { input, .. } => gradients::sum_rows(view(*input), &mut vectors[0]),
+            Op::NormGradient(op) => {
+                let gain = weights.vector(op.norm.gain);
+                gradients::norm(op, read(op.input), read(op.gradient), gain, output);
+            }
+            Op::AttentionGradient(op) => {
+                let (attend, segments) = (attend(&op.attention), segments(&op.attention));
+                let outputs = [output, second_output];
+                attention_gradient::run(
+                    &attend,
+                    segments,
+                    read(op.gradient),
+                    outputs,
+                    &mut vectors[0],
+                );
+            }
+            Op::Loss(op) => gradients::loss(op, feed, width(op.input), output, &mut vectors[0]),
+            Op::Measure(op) => optimizer::measure(op, weights.vector(op.vector), &mut vectors[0]),
+            Op::Update(op) => optimizer::update(op, feed, vectors),
         }
         Ok(())
     }
 
+    fn attend<'a>(
+        &'a self,
+        op: &'a Attention,
+        program: &Program,
+        weights: &'a Weights,
+        feed: &'a Feed,
+    ) -> Attend<'a> {
+        Attend {
+            op,
+            queries: self.read(op.queries, program, feed),
+            query_width: program.plan.shape(op.queries).width,
+            keys: self.key_rows(op, program, feed),
+            bias: op.bias.map(|bias| weights.vector(bias.table)),
+            output_width: program.plan.shape(op.output).width,
+            map: false,
+        }
+    }
+
     fn key_rows<'a>(&'a self, op: &Attention, program: &Program, feed: &'a Feed) -> KeyRows<'a> {
+        let rows_of = |value, first_column| KeyRows {
+            values: self.read(value, program, feed),
+            width: program.plan.shape(value).width,
+            first_column,
+            slots: None,
+        };
         match op.keys {
-            Keys::Packed => KeyRows {
-                values: self.read(op.queries, program, feed),
-                width: program.plan.shape(op.queries).width,
-                first_column: op.heads * op.head_width,
-                slots: None,
-            },
+            Keys::Packed => rows_of(op.queries, op.heads * op.head_width),
+            Keys::Rows(value) => rows_of(value, 0),
             Keys::Cached { cache, slots } => {
                 let Cache { values, width } = &self.caches[cache.0];
                 KeyRows {
@@ -147,8 +249,12 @@ impl Workspace {
         product: &mut Vec<f32>,
         output: &mut [f32],
     ) -> Result<(), ComputeError> {
-        let matrix = weights.product(op.linear.weight)?;
         let input = self.read(op.input, program, feed);
+        if let Some(matrix) = weights.sparse(op.linear.weight) {
+            matrix.multiply(input, op.residual.is_some(), output);
+            return Ok(());
+        }
+        let matrix = weights.product(op.linear.weight)?;
         let epilogue = Epilogue {
             bias: op.linear.bias.map(|bias| weights.vector(bias)),
             activation: op.activation,

@@ -2,6 +2,7 @@
 
 use super::lookup::LookupTable;
 use super::matmul::ProductMatrix;
+use super::sparse::SparseProduct;
 use crate::compute::plan::{MatrixId, VectorId};
 use crate::compute::{ComputeError, MatrixSource, MatrixUse, Precision};
 
@@ -9,13 +10,14 @@ use crate::compute::{ComputeError, MatrixSource, MatrixUse, Precision};
 struct Matrix {
     product: Option<ProductMatrix>,
     lookup: Option<LookupTable>,
+    sparse: Option<SparseProduct>,
 }
 
 pub struct Weights {
     pub precision: Precision,
     pub bytes: usize,
     matrices: Vec<Matrix>,
-    vectors: Vec<Vec<f32>>,
+    pub vectors: Vec<Vec<f32>>,
 }
 
 impl Weights {
@@ -28,15 +30,18 @@ impl Weights {
         source: &dyn MatrixSource,
         usage: MatrixUse,
     ) -> Result<MatrixId, ComputeError> {
-        let product = (usage != MatrixUse::Lookup)
+        let sparse = (usage == MatrixUse::SparseProduct && self.precision == Precision::Int8)
+            .then(|| SparseProduct::load(source))
+            .transpose()?;
+        let product = (usage != MatrixUse::Lookup && sparse.is_none())
             .then(|| ProductMatrix::load(source, self.precision))
             .transpose()?;
-        let lookup = (usage != MatrixUse::Product)
+        let lookup = matches!(usage, MatrixUse::Lookup | MatrixUse::Both)
             .then(|| LookupTable::load(source, self.precision))
             .transpose()?;
         self.bytes += product.as_ref().map_or(0, ProductMatrix::bytes);
         self.bytes += lookup.as_ref().map_or(0, LookupTable::bytes);
-        self.matrices.push(Matrix { product, lookup });
+        self.matrices.push(Matrix { product, lookup, sparse });
         Ok(MatrixId(self.matrices.len() - 1))
     }
 
@@ -52,6 +57,10 @@ impl Weights {
 
     pub fn lookup(&self, id: MatrixId) -> Result<&LookupTable, ComputeError> {
         self.matrices[id.0].lookup.as_ref().ok_or_else(|| not_stored_for("lookups"))
+    }
+
+    pub fn sparse(&self, id: MatrixId) -> Option<&SparseProduct> {
+        self.matrices[id.0].sparse.as_ref()
     }
 
     pub fn vector(&self, id: VectorId) -> &[f32] {

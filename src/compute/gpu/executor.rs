@@ -15,7 +15,7 @@ use super::program::{Launch, Program, Run};
 use super::queue::{Download, Queue, Transfer};
 use super::selection::Selection;
 use super::step::Number;
-use super::storage::Storage;
+use super::storage::{self, Storage};
 use super::tuner;
 use super::variants::Product;
 use crate::compute::plan::{CacheId, MatrixId, Plan, VectorId};
@@ -220,7 +220,7 @@ impl Layout {
             Output::Predictions { buffer, rows, named } => {
                 let candidates = get(Number::entries(rows)) * get(Number::TopK);
                 let candidate_bytes = candidates * size_of::<Candidate>();
-                let bytes = candidate_bytes + get(Number::Pairs(named)) * size_of::<f32>();
+                let bytes = candidate_bytes + get(Number::Groups(named, 2)) * size_of::<f32>();
                 Some(Layout { buffer, bytes, candidate_bytes, row_width: None })
             }
         }
@@ -285,6 +285,17 @@ impl Executor for GpuExecutor {
 
     fn add_vector(&mut self, values: &[f32]) -> Result<VectorId, ComputeError> {
         self.storage.add_vector(&self.context, &mut self.queue, values)
+    }
+
+    fn read_vector(&mut self, vector: VectorId) -> Result<Vec<f32>, ComputeError> {
+        let bytes = self.storage.inventory.vectors[vector.0].numbers * size_of::<f32>();
+        let source = (&self.storage.vectors[vector.0], bytes as u64);
+        self.counters.readbacks += 1;
+        Ok(bytemuck::pod_collect_to_vec(&self.queue.read(&self.context, None, source)?))
+    }
+
+    fn write_vector(&mut self, vector: VectorId, values: &[f32]) -> Result<(), ComputeError> {
+        storage::write(&self.context, &mut self.queue, &self.storage.vectors[vector.0], values)
     }
 
     fn add_cache(&mut self, slots: usize, width: usize) -> Result<CacheId, ComputeError> {

@@ -15,6 +15,8 @@ const TILE_WORDS: usize = 4;
 pub enum Rule {
     /// The table's entries are indices below this limit.
     Indices(Table, usize),
+    /// Kernels read the table's entries, of which there are at least this many.
+    Holds(Table, usize),
     /// The first table has at least as many entries as the second.
     Covers(Table, Table),
     /// The table holds pairs of a row and a token, and `top_k` suits the vocabulary.
@@ -58,7 +60,9 @@ impl Schema {
     fn uploaded(&self) -> impl Iterator<Item = Table> {
         (0..self.capacities.len()).map(Table).filter(|&table| {
             self.rules.iter().any(|rule| match *rule {
-                Rule::Indices(read, _) | Rule::Predictions { named: read, .. } => read == table,
+                Rule::Indices(read, _)
+                | Rule::Holds(read, _)
+                | Rule::Predictions { named: read, .. } => read == table,
                 Rule::Covers(..) => false,
             })
         })
@@ -112,8 +116,8 @@ impl Packed {
 
     fn cut(&mut self, list: &TileList, feed: &Feed) -> Result<(), ComputeError> {
         let words = &feed[list.segments];
-        let segments: &[Segment] =
-            bytemuck::cast_slice(&words[..words.len() / SEGMENT_WORDS * SEGMENT_WORDS]);
+        ensure(words.len().is_multiple_of(SEGMENT_WORDS), "a segment is cut off")?;
+        let segments: &[Segment] = bytemuck::cast_slice(words);
         let (rows, key_rows) = (feed[list.queries].len() as u64, feed[list.keys].len() as u64);
         let (mut covered, mut squares, mut pairs) = (0u64, 0u64, 0u64);
         for segment in segments {
@@ -153,7 +157,7 @@ impl Packed {
             Number::Entries { table, first, most } => {
                 self.lengths[table.0].saturating_sub(first).min(most)
             }
-            Number::Pairs(table) => self.lengths[table.0] / 2,
+            Number::Groups(table, size) => self.lengths[table.0].div_ceil(size),
             Number::Offset(table) => self.offsets[table.0],
             Number::Tiles(list) => self.tiles[list].count,
             Number::TilesOffset(list) => self.tiles[list].offset,
@@ -172,6 +176,7 @@ fn check(rule: &Rule, feed: &Feed) -> Result<(), ComputeError> {
             let beyond = feed[table].iter().fold(false, |beyond, &index| beyond | (index >= limit));
             ensure(!beyond, "a table names a row that does not exist")
         }
+        Rule::Holds(table, least) => ensure(feed[table].len() >= least, "a table is too short"),
         Rule::Covers(table, rows) => {
             ensure(feed[table].len() >= feed[rows].len(), "a table is shorter than its rows")
         }
@@ -180,7 +185,8 @@ fn check(rule: &Rule, feed: &Feed) -> Result<(), ComputeError> {
             let exists = |&[row, token]: &[u32; 2]| {
                 (row as usize) < feed[rows].len() && (token as usize) < vocabulary
             };
-            ensure(feed[named].as_chunks().0.iter().all(exists), "a named token does not exist")
+            let (pairs, rest) = feed[named].as_chunks();
+            ensure(rest.is_empty() && pairs.iter().all(exists), "a named token does not exist")
         }
     }
 }

@@ -18,6 +18,9 @@ pub struct Bound {
 }
 
 impl Bound {
+    /// For numbers that may have any size.
+    pub const UNKNOWN: Bound = Bound { peak: f32::INFINITY, length: f32::INFINITY };
+
     pub fn of(numbers: &[f32]) -> Self {
         // Separate lanes let the compiler vectorise.
         let (mut peaks, mut squares) = ([0f32; 8], [0f32; 8]);

@@ -11,8 +11,11 @@ macro_rules! sources {
 }
 
 /// Every shader file, by name.
-pub const SOURCES: [(&str, &str); 22] = sources![
+pub const SOURCES: [(&str, &str); 32] = sources![
+    "activation",
+    "adam",
     "attention",
+    "attention_gradient",
     "attention_map",
     "attention_streamed",
     "attention_tiled",
@@ -20,9 +23,13 @@ pub const SOURCES: [(&str, &str); 22] = sources![
     "embed",
     "fragments",
     "logits",
+    "loss",
+    "measure",
     "named",
     "narrow",
     "norm",
+    "norm_gradient",
+    "pointwise",
     "prelude",
     "product",
     "product_cooperative",
@@ -30,9 +37,12 @@ pub const SOURCES: [(&str, &str); 22] = sources![
     "product_logits",
     "product_output",
     "product_portable",
+    "product_trained",
     "reduce",
+    "scatter",
     "softmax",
     "stamp",
+    "sum_rows",
     "top_k",
 ];
 

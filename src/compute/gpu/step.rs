@@ -17,8 +17,8 @@ pub enum Number {
         first: u32,
         most: u32,
     },
-    /// The pairs in a table.
-    Pairs(Table),
+    /// The groups of this many entries in a table, the last of which may be short.
+    Groups(Table, u32),
     /// Where a table starts in the run's buffer of tables.
     Offset(Table),
     /// The tiles in one of the run's lists of attention tiles.

@@ -97,7 +97,7 @@ impl Storage {
     ) -> Result<wgpu::Buffer, ComputeError> {
         let bytes = Format::F32.bytes(values.len().next_multiple_of(BLOCK));
         let buffer = context.storage("the weights", bytes)?;
-        queue.upload(context, &buffer, 0, bytemuck::cast_slice(values))?;
+        write(context, queue, &buffer, values)?;
         self.weight_bytes += bytes;
         Ok(buffer)
     }
@@ -119,6 +119,19 @@ impl Storage {
     pub fn finish_loading(&mut self) {
         self.piece = Vec::new();
     }
+}
+
+/// Writes the start of a buffer, a piece at a time.
+pub fn write(
+    context: &Context,
+    queue: &mut Queue,
+    buffer: &wgpu::Buffer,
+    values: &[f32],
+) -> Result<(), ComputeError> {
+    let offsets = (0..).step_by(PIECE_NUMBERS * size_of::<f32>());
+    let mut pieces = offsets.zip(values.chunks(PIECE_NUMBERS));
+    pieces
+        .try_for_each(|(at, piece)| queue.upload(context, buffer, at, bytemuck::cast_slice(piece)))
 }
 
 /// Rows that hold about `numbers` numbers. An even count keeps a gate's pairs together.

@@ -30,13 +30,18 @@ pub fn load(family: Family, config: &Settings, weights: &mut Weights) -> Result<
     let tables = table_names(family, config, weights)?.load(weights, vocabularies, width)?;
     let max_tokens = config.size("max_position_embeddings")?;
     let sinusoids = sinusoids(family, config, max_tokens, width)?;
-    let sinusoids = sinusoids.map(|table| weights.computed_table(&table, width)).transpose()?;
+    let sinusoids =
+        sinusoids.map(|table| weights.computed(&table, width, MatrixUse::Lookup)).transpose()?;
 
     let loader = Loader { family, config, width, max_tokens, sinusoids };
     let encoder = loader.stack(weights, "encoder", tables.encoder, source)?;
     let stack = loader.stack(weights, "decoder", tables.decoder, target)?;
     let logits = Linear { weight: tables.output, bias: logits_bias(weights, target)? };
-    Ok(Transformer { encoders: vec![encoder], decoder: Some(DecoderStack { stack, logits }) })
+    Ok(Transformer {
+        encoders: vec![encoder],
+        decoder: Some(DecoderStack { stack, logits }),
+        head: None,
+    })
 }
 
 /// A file keeps any one name of a tied table, or all of them.
@@ -67,7 +72,10 @@ fn logits_bias(weights: &mut Weights, vocabulary: usize) -> Result<Option<Vector
         return Ok(None);
     }
     let bias = weights.values(NAME, &[1, vocabulary])?;
-    bias.iter().any(|&value| value != 0.0).then(|| weights.vector(&bias)).transpose()
+    bias.iter()
+        .any(|&value| value != 0.0)
+        .then(|| weights.vector(&[NAME.into()], &[1, vocabulary]))
+        .transpose()
 }
 
 /// The position table of a family that computes it: each row is all sines, then all cosines.

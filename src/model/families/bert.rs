@@ -60,7 +60,7 @@ pub fn load(family: Family, config: &Settings, weights: &mut Weights) -> Result<
         )?,
         final_norm: None,
     };
-    Ok(Transformer { encoders: vec![encoder], decoder: None })
+    Ok(Transformer { encoders: vec![encoder], decoder: None, head: None })
 }
 
 fn layer(

@@ -2,7 +2,10 @@
 
 mod bart;
 mod bert;
+mod head;
 mod t5;
+
+pub use head::HeadKind;
 
 use super::error::{ModelError, Result};
 use super::network::transformer::Transformer;
@@ -65,6 +68,22 @@ impl Family {
 
     fn shares_embeddings(self, config: &Settings) -> Result<bool> {
         Ok(self != Family::Marian || config.get_or("share_encoder_decoder_embeddings", true)?)
+    }
+
+    /// A tensor's name in the files of the family's usual model class.
+    pub fn full_name(self, name: &str, has_head: bool) -> String {
+        let wrapper = match self {
+            _ if [OUTPUT_TABLE, "final_logits_bias"].contains(&name)
+                || name.starts_with("classifier.") =>
+            {
+                ""
+            }
+            Family::Bert if has_head => "bert.",
+            Family::XlmRoberta if has_head => "roberta.",
+            Family::T5 | Family::Mt5 | Family::Bert | Family::XlmRoberta => "",
+            _ => "model.",
+        };
+        format!("{wrapper}{name}")
     }
 
     pub fn load(self, config: &Settings, weights: &mut Weights) -> Result<Transformer> {

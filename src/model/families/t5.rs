@@ -11,7 +11,7 @@ use crate::model::network::transformer::{
     Transformer,
 };
 use crate::model::settings::Settings;
-use crate::model::weights::{Bias, Weights};
+use crate::model::weights::{Bias, Spread, Weights};
 
 /// Relative positions set no limit of their own. This one bounds memory.
 const MAX_TOKENS: usize = 4096;
@@ -35,7 +35,11 @@ pub fn load(family: Family, config: &Settings, weights: &mut Weights) -> Result<
     let encoder = shape.stack(weights, "encoder", encoder_layers, tables.encoder, 1.0)?;
     let stack = shape.stack(weights, "decoder", decoder_layers, tables.decoder, logit_scale)?;
     let logits = Linear { weight: tables.output, bias: None };
-    Ok(Transformer { encoders: vec![encoder], decoder: Some(DecoderStack { stack, logits }) })
+    Ok(Transformer {
+        encoders: vec![encoder],
+        decoder: Some(DecoderStack { stack, logits }),
+        head: None,
+    })
 }
 
 /// What the encoder and the decoder have in common.
@@ -156,9 +160,15 @@ impl Shape {
     }
 
     fn norm(&self, weights: &mut Weights, module: &str, scale: f32) -> Result<Norm> {
-        let mut gain = weights.values(&format!("{module}.weight"), &[self.width])?;
-        gain.iter_mut().for_each(|value| *value *= scale);
-        let gain = weights.vector(&gain)?;
+        let (name, shape) = (format!("{module}.weight"), [self.width]);
+        let gain = match scale == 1.0 {
+            true => weights.vector(&[name], &shape)?,
+            false => weights.spread(
+                &name,
+                &shape,
+                Spread { places: (0..self.width).collect(), scale },
+            )?,
+        };
         Ok(Norm { kind: NormKind::Rms, epsilon: self.epsilon, gain, bias: None })
     }
 
@@ -169,16 +179,16 @@ impl Shape {
         causal: bool,
     ) -> Result<RelativeBias> {
         let name = format!("{side}.block.0.layer.0.SelfAttention.relative_attention_bias.weight");
-        let by_bucket = weights.values(&name, &[self.buckets, self.heads])?;
         let reach = self.max_distance.min(MAX_TOKENS);
         let buckets: Vec<usize> = (-(reach as isize)..=reach as isize)
             .map(|offset| bucket(offset, causal, self.buckets, self.max_distance))
             .collect();
-        let mut table = Vec::with_capacity(self.heads * buckets.len());
-        for head in 0..self.heads {
-            table.extend(buckets.iter().map(|bucket| by_bucket[bucket * self.heads + head]));
-        }
-        Ok(RelativeBias { table: weights.vector(&table)?, reach })
+        let of_head = |head| buckets.iter().map(move |bucket| bucket * self.heads + head);
+        let spread = Spread { places: (0..self.heads).flat_map(of_head).collect(), scale: 1.0 };
+        Ok(RelativeBias {
+            table: weights.spread(&name, &[self.buckets, self.heads], spread)?,
+            reach,
+        })
     }
 }
 

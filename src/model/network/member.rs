@@ -2,9 +2,8 @@
 
 use super::decoder::{Reading, Room};
 use super::plans::{self, LayerCaches};
-use super::sentences::pack_sequence;
 use super::transformer::{DecoderStack, Stack, Transformer};
-use crate::compute::{ComputeError, Executor, Feed, ProgramId, Readback};
+use crate::compute::{ComputeError, Executor, ProgramId};
 
 /// A Transformer and the executor that holds its weights.
 pub struct Member {
@@ -15,44 +14,6 @@ pub struct Member {
 }
 
 impl Member {
-    /// Runs the first encoder on `(tokens, token types)` and returns each sequence's last states,
-    /// one row a token. Types may be left empty.
-    pub fn encode(
-        &mut self,
-        sequences: &[(&[u32], &[u32])],
-    ) -> Result<Vec<Vec<f32>>, ComputeError> {
-        let stack = self.transformer.encoders.first().ok_or_else(|| lacks("an encoder"))?;
-        for (tokens, types) in sequences {
-            let known = tokens.iter().all(|&token| (token as usize) < stack.vocabulary);
-            if !(1..=stack.max_tokens).contains(&tokens.len())
-                || !known
-                || types.iter().any(|&kind| kind > 1)
-            {
-                let limit = stack.max_tokens;
-                return Err(ComputeError::Unsupported(format!(
-                    "a sequence must hold 1 to {limit} known tokens"
-                )));
-            }
-        }
-        let longest = sequences.iter().map(|(tokens, _)| tokens.len()).max().unwrap_or(1);
-        let per_run = (self.executor.budget().rows / longest).clamp(1, sequences.len().max(1));
-        let plan = plans::encode(stack, per_run * longest);
-        self.executor.release_workspace();
-        let program = self.executor.compile(&plan)?;
-        let (mut states, mut readback) = (Vec::new(), Readback::default());
-        for batch in sequences.chunks(per_run) {
-            let mut feed = Feed::for_plan(&plan);
-            batch.iter().for_each(|(tokens, types)| pack_sequence(tokens, types, &mut feed));
-            self.executor.submit(program, &feed)?;
-            self.executor.receive(&mut readback)?;
-            let mut rows = readback.rows.iter().copied();
-            for (tokens, _) in batch {
-                states.push(rows.by_ref().take(tokens.len() * stack.width).collect());
-            }
-        }
-        Ok(states)
-    }
-
     pub(super) fn stacks(&self) -> Result<(&Stack, &DecoderStack), ComputeError> {
         stacks(&self.transformer)
     }
@@ -126,6 +87,6 @@ fn cache_width(stack: &Stack) -> usize {
     2 * stack.heads * stack.head_width
 }
 
-fn lacks(part: &str) -> ComputeError {
+pub(super) fn lacks(part: &str) -> ComputeError {
     ComputeError::Unsupported(format!("it does not have {part}"))
 }

@@ -2,16 +2,21 @@
 
 mod decoder;
 mod member;
+mod passes;
 mod plans;
+mod reader;
 mod sentences;
 mod session;
 pub mod transformer;
 mod whole_rows;
+mod writer;
 
 use std::mem::swap;
 
 pub use decoder::{Answers, Decoder, Pace, Reading, Room, Step, Turn};
 pub use member::Member;
+pub use passes::{Input, Pass};
+pub use reader::Reader;
 
 use crate::compute::cpu::CpuExecutor;
 use crate::compute::plan::Table;

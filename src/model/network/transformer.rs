@@ -116,6 +116,27 @@ pub struct DecoderStack {
     pub logits: Linear,
 }
 
+/// What turns an encoder's last states into a few numbers.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Head {
+    /// Reads the states of chosen tokens.
+    Tokens {
+        /// A first layer as wide as the encoder, with `tanh`.
+        hidden: Option<Linear>,
+        /// Gives the numbers.
+        output: Linear,
+        /// How many there are.
+        outputs: usize,
+    },
+    /// Gives the cosine of two sequences' mean states.
+    Cosine {
+        /// Brings a row to length 1.
+        unit: Norm,
+        /// Adds up a row.
+        sum: Linear,
+    },
+}
+
 /// A whole network.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Transformer {
@@ -123,4 +144,6 @@ pub struct Transformer {
     pub encoders: Vec<Stack>,
     /// Absent in BERT and XLM-R.
     pub decoder: Option<DecoderStack>,
+    /// Present in estimators and classifiers.
+    pub head: Option<Head>,
 }

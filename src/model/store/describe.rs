@@ -45,7 +45,7 @@ pub fn describe(id_or_folder: &str) -> Result<Description> {
     let options = LoadOptions { offline: true, ..LoadOptions::default() };
     let location = Location::of(id_or_folder, &options)?;
     let editor = EditorConfig::at(&location)?;
-    let Files { name, base, adapter } = Files::at(location, &options)?;
+    let Files { name, base, adapter, .. } = Files::at(location, &options)?;
     let config = Settings::read(&base.join("config.json"))?;
     let family = Family::of(&config)?;
     let (tokenizer, languages) = read_text_side(&base, &config)?;

@@ -61,13 +61,17 @@ fn write(files: &Files, folder: &Path) -> Result<()> {
 fn copy_model(source: &Path, folder: &Path) -> Result<()> {
     fs::create_dir_all(folder).map_err(ModelError::write(folder))?;
     let notices = ["README.md", "LICENSE"].into_iter().filter_map(|name| existing(source, name));
-    for path in manifest::in_folder(source)?.into_iter().chain(notices) {
-        let mut original = fs::File::open(&path).map_err(ModelError::read(&path))?;
-        let copy = folder.join(path.file_name().unwrap_or_default());
-        // Unlike `fs::copy`, this does not hand on a read-only mode.
-        fs::File::create(&copy)
-            .and_then(|mut file| io::copy(&mut original, &mut file).and_then(|_| file.sync_all()))
-            .map_err(ModelError::write(&copy))?;
-    }
-    Ok(())
+    manifest::in_folder(source)?
+        .into_iter()
+        .chain(notices)
+        .try_for_each(|path| copy_file(&path, folder))
+}
+
+/// Unlike `fs::copy`, this does not hand on a read-only mode.
+pub fn copy_file(path: &Path, folder: &Path) -> Result<()> {
+    let mut original = fs::File::open(path).map_err(ModelError::read(path))?;
+    let copy = folder.join(path.file_name().unwrap_or_default());
+    fs::File::create(&copy)
+        .and_then(|mut file| io::copy(&mut original, &mut file).and_then(|_| file.sync_all()))
+        .map_err(ModelError::write(&copy))
 }

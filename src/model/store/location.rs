@@ -66,6 +66,16 @@ impl Location {
         }
     }
 
+    /// A name that finds it from any folder.
+    pub fn lasting_name(&self) -> String {
+        match self {
+            Location::Folder(folder) => {
+                std::path::absolute(folder).map_or(self.name(), |path| path.display().to_string())
+            }
+            _ => self.name(),
+        }
+    }
+
     /// Reads one JSON file, if the model has it, without fetching the others.
     pub fn settings(&self, name: &str) -> Result<Option<Settings>> {
         let path = match self {

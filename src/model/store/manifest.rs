@@ -2,12 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::model::editor;
 use crate::model::error::{ModelError, Result};
 use crate::model::families::Family;
 use crate::model::settings::Settings;
 use crate::model::tokenizer::{ADDED_TOKENS_FILE, Kind, PIPELINE_FILE, SETTINGS_FILE};
 use crate::model::weights::{ADAPTER_CONFIG, ADAPTER_FILES, Shards, WEIGHT_FILES};
+use crate::model::{editor, estimator};
+
+/// The files that say what a model was trained for.
+const PURPOSE_FILES: [&str; 3] =
+    [editor::CONFIG_FILE, estimator::CONFIG_FILE, estimator::TRANSQUEST_FILE];
 
 /// Gives the path of a model's file, or nothing if the model has no such file.
 pub type Fetch<'a> = &'a mut dyn FnMut(&str) -> Result<Option<PathBuf>>;
@@ -22,6 +26,16 @@ pub fn in_folder(folder: &Path) -> Result<Vec<PathBuf>> {
     gather(&folder.display().to_string(), &mut |name| Ok(existing(folder, name)))
 }
 
+/// The settings and tokeniser of the checkpoint in `folder`, which need not have weights.
+pub fn without_weights(folder: &Path) -> Result<Vec<PathBuf>> {
+    let weights = folder.join(WEIGHT_FILES[0]);
+    let mut files = gather(&folder.display().to_string(), &mut |name| {
+        Ok(if name == WEIGHT_FILES[0] { Some(weights.clone()) } else { existing(folder, name) })
+    })?;
+    files.retain(|path| *path != weights && !PURPOSE_FILES.iter().any(|name| path.ends_with(name)));
+    Ok(files)
+}
+
 /// Asks for the files of the checkpoint or adapter called `model`, and lists those that it has.
 ///
 /// Weights come last. So an unsupported model is refused before they are downloaded, and a cache
@@ -30,7 +44,7 @@ pub fn gather(model: &str, fetch: Fetch) -> Result<Vec<PathBuf>> {
     let mut files = Gatherer { model, fetch, found: Vec::new() };
     let is_adapter = files.optional(ADAPTER_CONFIG)?.is_some();
     if is_adapter {
-        files.optional(editor::CONFIG_FILE)?;
+        files.purpose()?;
         files.weights(&ADAPTER_FILES)?;
         return Ok(files.found);
     }
@@ -39,7 +53,7 @@ pub fn gather(model: &str, fetch: Fetch) -> Result<Vec<PathBuf>> {
     if Family::of(&config)? == Family::M2m100 && model.to_lowercase().contains("small100") {
         return Err(ModelError::unsupported(&config.path, "SMaLL-100"));
     }
-    files.optional(editor::CONFIG_FILE)?;
+    files.purpose()?;
     files.optional("generation_config.json")?;
     let settings = match files.optional(SETTINGS_FILE)? {
         Some(path) => Settings::read(&path)?,
@@ -61,6 +75,10 @@ impl Gatherer<'_> {
         let path = (self.fetch)(name)?;
         self.found.extend(path.clone());
         Ok(path)
+    }
+
+    fn purpose(&mut self) -> Result<()> {
+        PURPOSE_FILES.iter().try_for_each(|name| self.optional(name).map(drop))
     }
 
     fn required(&mut self, name: &str) -> Result<PathBuf> {

@@ -13,8 +13,10 @@ use std::path::PathBuf;
 
 pub use cache::{CachedModel, cached, remove};
 pub use describe::{Description, describe};
+pub(super) use export::copy_file;
 pub use export::export;
 pub(super) use location::Location;
+pub(super) use manifest::without_weights;
 
 use super::catalogue::BuiltInEditor;
 use super::error::{ModelError, Result};
@@ -22,7 +24,7 @@ use super::load::LoadOptions;
 use super::settings::Settings;
 use super::weights::{ADAPTER_CONFIG, ADAPTER_FILES, Adapter, Checkpoint};
 
-const BASE_KEY: &str = "base_model_name_or_path";
+pub(super) const BASE_KEY: &str = "base_model_name_or_path";
 
 /// Where an adapter's files are.
 pub(super) enum AdapterFiles {
@@ -61,6 +63,8 @@ pub(super) struct Files {
     pub name: String,
     /// The folder of the whole checkpoint.
     pub base: PathBuf,
+    /// Its hub id, or its folder's full path.
+    pub base_name: String,
     pub adapter: Option<AdapterFiles>,
 }
 
@@ -76,7 +80,14 @@ impl Files {
             Location::BuiltIn(editor) => AdapterFiles::BuiltIn(editor),
             _ => match location.complete()? {
                 folder if folder.join(ADAPTER_CONFIG).exists() => AdapterFiles::Folder(folder),
-                base => return Ok(Files { name, base, adapter: None }),
+                base => {
+                    return Ok(Files {
+                        name,
+                        base,
+                        base_name: location.lasting_name(),
+                        adapter: None,
+                    });
+                }
             },
         };
         let config = adapter.config()?;
@@ -89,11 +100,12 @@ impl Files {
             _ => Location::of(&base_name, options)
                 .map_err(|error| config.invalid(format!("`{BASE_KEY}`: {error}")))?,
         };
+        let base_name = base.lasting_name();
         match base.complete()? {
             base if base.join(ADAPTER_CONFIG).exists() => {
                 Err(ModelError::unsupported(&config.path, "an adapter on top of another adapter"))
             }
-            base => Ok(Files { name, base, adapter: Some(adapter) }),
+            base => Ok(Files { name, base, base_name, adapter: Some(adapter) }),
         }
     }
 }

@@ -39,6 +39,12 @@ impl Kind {
                 Family::M2m100 => "M2M100",
                 Family::Bart => "Bart",
                 Family::Mbart => "MBart",
+                // Some multilingual BERTs were distilled from XLM-R, and keep its tokeniser.
+                Family::Bert
+                    if settings.values.get("cls_token").is_some_and(|token| token == "<s>") =>
+                {
+                    "XLMRoberta"
+                }
                 Family::Bert => "Bert",
                 Family::XlmRoberta => "XLMRoberta",
             },

@@ -36,7 +36,7 @@ pub enum Side {
 }
 
 /// The input of an encoder such as BERT, with its special tokens.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct EncoderInput {
     /// The token ids.
     pub tokens: Vec<u32>,

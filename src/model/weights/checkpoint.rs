@@ -144,7 +144,6 @@ impl Tensor {
         Ok(())
     }
 
-    #[cfg(test)]
     pub fn from_values(values: &[f32]) -> Self {
         let bytes = Arc::new(Bytes::Memory(bytemuck::cast_slice(values).to_vec().into()));
         Tensor {
@@ -171,6 +170,7 @@ struct Entry {
 }
 
 /// The tensors of a model or an adapter. Opening it reads only their names and shapes.
+#[derive(Default)]
 pub struct Checkpoint {
     path: PathBuf,
     entries: HashMap<String, Entry>,

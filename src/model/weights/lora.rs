@@ -7,7 +7,7 @@ use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmOptions};
 use rten_tensor::NdTensorView;
 use serde_json::{Map, Value};
 
-use super::checkpoint::Checkpoint;
+use super::checkpoint::{Checkpoint, Tensor};
 use crate::compute::BoxError;
 use crate::model::error::{ModelError, Result};
 use crate::model::settings::Settings;
@@ -34,6 +34,7 @@ const UNDERSTOOD: &[&str] = &[
     "lora_alpha",
     "lora_dropout",
     "megatron_core",
+    "modules_to_save",
     "peft_type",
     "peft_version",
     "qalora_group_size",
@@ -116,6 +117,11 @@ impl Adapter {
         }))
     }
 
+    /// A tensor that the adapter holds whole, as it does a classifier's.
+    pub fn take_whole(&mut self, name: &str, shape: &[usize]) -> Option<Result<Tensor>> {
+        self.unmerged.remove(name).then(|| self.checkpoint.open(name, shape))
+    }
+
     /// Fails if a tensor is left, since the merged model would not be the trained one.
     pub fn finish(self) -> Result<()> {
         let Some(name) = self.unmerged.first() else { return Ok(()) };
@@ -130,6 +136,12 @@ fn refuse_unimplemented(config: &Settings) -> Result<()> {
     config.refuse_unless("peft_type", "LORA")?;
     config.refuse_unless("bias", "none")?;
     config.refuse_unless("revision", "main")?;
+    let whole: Vec<String> = config.get_or("modules_to_save", Vec::new())?;
+    if !whole.iter().all(|module| {
+        ["classifier", "pooler", "pre_classifier", "score"].contains(&module.as_str())
+    }) {
+        return Err(config.unsupported("modules_to_save"));
+    }
     // The other initialisations, such as PiSSA, also change the base weights.
     let start = config.values.get("init_lora_weights").and_then(Value::as_str);
     if !matches!(start, None | Some("gaussian" | "eva" | "orthogonal")) {
@@ -151,11 +163,11 @@ fn refuse_unimplemented(config: &Settings) -> Result<()> {
 /// `scale · up · down`, the change to one matrix.
 pub struct Delta {
     /// `[rank, inputs]`.
-    down: Vec<f32>,
+    pub down: Vec<f32>,
     /// `[outputs, rank]`.
-    up: Vec<f32>,
-    rank: usize,
-    scale: f32,
+    pub up: Vec<f32>,
+    pub rank: usize,
+    pub scale: f32,
 }
 
 impl Delta {

@@ -6,11 +6,21 @@ use crate::compute::{BoxError, MatrixSource};
 
 /// One tensor, with an adapter's change to it.
 pub struct Part {
+    pub name: String,
     pub tensor: Tensor,
     pub shape: [usize; 2],
     /// Rows at the tensor's start that are left out.
     pub skipped: usize,
     pub delta: Option<Delta>,
+}
+
+impl Part {
+    /// All the tensor's rows, the skipped ones too, with the adapter's change.
+    pub fn whole(&self) -> Result<Vec<f32>, BoxError> {
+        let mut values = self.tensor.read_all()?;
+        self.delta.as_ref().map_or(Ok(()), |delta| delta.add_to(0, &mut values))?;
+        Ok(values)
+    }
 }
 
 impl MatrixSource for Part {
@@ -30,9 +40,9 @@ impl MatrixSource for Part {
 }
 
 /// Parts of one shape, each below the last.
-pub struct Stacked(pub Vec<Part>);
+pub struct Stacked<'a>(pub &'a [Part]);
 
-impl MatrixSource for Stacked {
+impl MatrixSource for Stacked<'_> {
     fn rows(&self) -> usize {
         self.0.len() * self.0[0].rows()
     }
@@ -54,9 +64,9 @@ impl MatrixSource for Stacked {
 }
 
 /// Two parts of one shape, which give the even and the odd rows.
-pub struct Interleaved(pub [Part; 2]);
+pub struct Interleaved<'a>(pub &'a [Part]);
 
-impl MatrixSource for Interleaved {
+impl MatrixSource for Interleaved<'_> {
     fn rows(&self) -> usize {
         2 * self.0[0].rows()
     }
@@ -87,7 +97,13 @@ mod tests {
     /// Five rows of two numbers, each `base` plus the row's number.
     fn part(base: f32) -> Part {
         let values: Vec<f32> = (0..10).map(|index| base + (index / 2) as f32).collect();
-        Part { tensor: Tensor::from_values(&values), shape: [5, 2], skipped: 0, delta: None }
+        Part {
+            name: String::new(),
+            tensor: Tensor::from_values(&values),
+            shape: [5, 2],
+            skipped: 0,
+            delta: None,
+        }
     }
 
     fn assert_every_range(source: &dyn MatrixSource, expected: &[u8]) {
@@ -105,9 +121,10 @@ mod tests {
     #[test]
     fn any_range_of_rows_can_be_read() {
         assert_every_range(&Part { skipped: 2, ..part(0.0) }, &[2, 3, 4]);
-        let stacked = Stacked(vec![part(0.0), part(10.0)]);
+        let parts = [part(0.0), part(10.0)];
+        let stacked = Stacked(&parts);
         assert_every_range(&stacked, &[0, 1, 2, 3, 4, 10, 11, 12, 13, 14]);
-        let interleaved = Interleaved([part(0.0), part(10.0)]);
+        let interleaved = Interleaved(&parts);
         assert_every_range(&interleaved, &[0, 10, 1, 11, 2, 12, 3, 13, 4, 14]);
     }
 }

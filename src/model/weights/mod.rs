@@ -1,16 +1,22 @@
 //! Moving named tensors from a checkpoint to a device.
 
 mod checkpoint;
+mod fresh;
+mod ledger;
 mod lora;
 mod matrix;
 
 pub use checkpoint::{Checkpoint, Shards, WEIGHT_FILES};
+pub use fresh::Fresh;
+pub use ledger::{Ledger, MatrixRecipe, Role, Spread, VectorRecipe};
 pub use lora::{ADAPTER_CONFIG, ADAPTER_FILES, Adapter};
+pub use matrix::Part;
 
 use super::error::{ModelError, Result};
 use crate::compute::plan::{Linear, MatrixId, Norm, NormKind, VectorId};
-use crate::compute::{Executor, InMemory, MatrixSource, MatrixUse};
-use matrix::{Interleaved, Part, Stacked};
+use crate::compute::{Executor, MatrixUse};
+use checkpoint::Tensor;
+use matrix::{Interleaved, Stacked};
 
 /// Rows compared to tell a tied table from a separately trained one.
 const COMPARED_ROWS: usize = 64;
@@ -22,20 +28,25 @@ pub enum Bias {
     Without,
 }
 
+/// Where weights go.
+pub enum Shelf<'a> {
+    Device(&'a mut dyn Executor),
+    /// For a trainer, which decides later how each is stored.
+    Ledger(&'a mut Ledger),
+}
+
 /// What a family's loader calls to fetch weights. Every shape is checked.
 pub struct Weights<'a> {
-    executor: &'a mut dyn Executor,
+    shelf: Shelf<'a>,
     checkpoint: Checkpoint,
     adapter: Option<Adapter>,
+    /// While it is set, a tensor that the files lack is drawn at random.
+    pub fresh: Option<Fresh>,
 }
 
 impl<'a> Weights<'a> {
-    pub fn new(
-        executor: &'a mut dyn Executor,
-        checkpoint: Checkpoint,
-        adapter: Option<Adapter>,
-    ) -> Self {
-        Weights { executor, checkpoint, adapter }
+    pub fn new(shelf: Shelf<'a>, checkpoint: Checkpoint, adapter: Option<Adapter>) -> Self {
+        Weights { shelf, checkpoint, adapter, fresh: None }
     }
 
     /// Fails if part of the adapter was not merged.
@@ -68,8 +79,18 @@ impl<'a> Weights<'a> {
     }
 
     /// Reads a small tensor whole.
-    pub fn values(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
-        self.checkpoint.open(name, shape)?.read_all()
+    pub fn values(&mut self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
+        self.open(name, shape)?.read_all()
+    }
+
+    /// An adapter's own copy of a tensor comes before the checkpoint's.
+    fn open(&mut self, name: &str, shape: &[usize]) -> Result<Tensor> {
+        let replaced = self.adapter.as_mut().and_then(|adapter| adapter.take_whole(name, shape));
+        let found = replaced.unwrap_or_else(|| self.checkpoint.open(name, shape));
+        match (found, self.fresh) {
+            (Err(ModelError::Invalid { .. }), Some(fresh)) => Ok(fresh.tensor(name, shape)),
+            (found, _) => found,
+        }
     }
 
     /// Whether two tables agree on evenly spaced rows. Training apart changes every row.
@@ -85,13 +106,49 @@ impl<'a> Weights<'a> {
         Ok(sample(names[0])? == sample(names[1])?)
     }
 
-    pub fn vector(&mut self, values: &[f32]) -> Result<VectorId> {
-        Ok(self.executor.add_vector(values)?)
+    /// Stores tensors of one shape as one vector, each after the last.
+    pub fn vector(&mut self, names: &[String], shape: &[usize]) -> Result<VectorId> {
+        let values = names.iter().map(|name| self.values(name, shape));
+        let values = values.collect::<Result<Vec<_>>>()?.concat();
+        self.shelve_vector(VectorRecipe {
+            names: names.to_vec(),
+            shape: shape.to_vec(),
+            values,
+            spread: None,
+        })
     }
 
-    /// Stores a lookup table that the loader computed.
-    pub fn computed_table(&mut self, values: &[f32], columns: usize) -> Result<MatrixId> {
-        Ok(self.executor.add_matrix(&InMemory { values, columns }, MatrixUse::Lookup)?)
+    /// Stores a vector that follows from a tensor.
+    pub fn spread(&mut self, name: &str, shape: &[usize], spread: Spread) -> Result<VectorId> {
+        let (names, values) = (vec![name.to_owned()], self.values(name, shape)?);
+        self.shelve_vector(VectorRecipe {
+            names,
+            shape: shape.to_vec(),
+            values,
+            spread: Some(spread),
+        })
+    }
+
+    /// Stores a vector that the loader computed.
+    pub fn computed_vector(&mut self, values: Vec<f32>) -> Result<VectorId> {
+        self.shelve_vector(VectorRecipe {
+            names: Vec::new(),
+            shape: Vec::new(),
+            values,
+            spread: None,
+        })
+    }
+
+    /// Stores a matrix that the loader computed.
+    pub fn computed(
+        &mut self,
+        values: &[f32],
+        columns: usize,
+        usage: MatrixUse,
+    ) -> Result<MatrixId> {
+        let (tensor, shape) = (Tensor::from_values(values), [values.len() / columns, columns]);
+        let part = Part { name: String::new(), tensor, shape, skipped: 0, delta: None };
+        self.shelve(vec![part], Role::Computed, usage)
     }
 
     /// Stores a table of embeddings without its first `skipped` rows.
@@ -102,46 +159,67 @@ impl<'a> Weights<'a> {
         skipped: usize,
         usage: MatrixUse,
     ) -> Result<MatrixId> {
-        let part =
-            Part { tensor: self.checkpoint.open(name, &shape)?, shape, skipped, delta: None };
-        Ok(self.executor.add_matrix(&part, usage)?)
+        let tensor = self.open(name, &shape)?;
+        let part = Part { name: name.to_owned(), tensor, shape, skipped, delta: None };
+        self.shelve(vec![part], Role::Table, usage)
     }
 
     /// Stores linear layers, each shaped `[outputs, inputs]`, as one with their rows stacked.
     pub fn linear(&mut self, modules: &[String], shape: [usize; 2], bias: Bias) -> Result<Linear> {
-        let parts = modules.iter().map(|module| self.part(module, shape)).collect::<Result<_>>()?;
-        let weight = self.product(&Stacked(parts))?;
-        if bias == Bias::Without {
-            return Ok(Linear { weight, bias: None });
-        }
-        let biases =
-            modules.iter().map(|module| self.values(&format!("{module}.bias"), &shape[..1]));
-        let biases = biases.collect::<Result<Vec<_>>>()?.concat();
-        Ok(Linear { weight, bias: Some(self.vector(&biases)?) })
+        let weight = self.layer(modules, shape, Role::Layer)?;
+        let biases: Vec<_> = modules.iter().map(|module| format!("{module}.bias")).collect();
+        let bias = (bias == Bias::With).then(|| self.vector(&biases, &shape[..1])).transpose()?;
+        Ok(Linear { weight, bias })
     }
 
     /// Stores the activated and the linear half of a gated layer with their rows alternating.
     pub fn gated_linear(&mut self, modules: &[String; 2], shape: [usize; 2]) -> Result<Linear> {
-        let halves = [self.part(&modules[0], shape)?, self.part(&modules[1], shape)?];
-        Ok(Linear { weight: self.product(&Interleaved(halves))?, bias: None })
+        Ok(Linear { weight: self.layer(modules, shape, Role::GatedLayer)?, bias: None })
     }
 
     pub fn layer_norm(&mut self, module: &str, width: usize, epsilon: f32) -> Result<Norm> {
-        let gain = self.vector(&self.values(&format!("{module}.weight"), &[width])?)?;
-        let bias = self.vector(&self.values(&format!("{module}.bias"), &[width])?)?;
+        let gain = self.vector(&[format!("{module}.weight")], &[width])?;
+        let bias = self.vector(&[format!("{module}.bias")], &[width])?;
         Ok(Norm { kind: NormKind::Layer, epsilon, gain, bias: Some(bias) })
     }
 
-    fn part(&mut self, module: &str, shape: [usize; 2]) -> Result<Part> {
-        let tensor = self.checkpoint.open(&format!("{module}.weight"), &shape)?;
-        let delta = match &mut self.adapter {
-            Some(adapter) => adapter.take(module, shape)?,
-            None => None,
-        };
-        Ok(Part { tensor, shape, skipped: 0, delta })
+    fn layer(&mut self, modules: &[String], shape: [usize; 2], role: Role) -> Result<MatrixId> {
+        let mut parts = Vec::new();
+        for module in modules {
+            let name = format!("{module}.weight");
+            let tensor = self.open(&name, &shape)?;
+            let delta = self.adapter.as_mut().map(|adapter| adapter.take(module, shape));
+            parts.push(Part {
+                name,
+                tensor,
+                shape,
+                skipped: 0,
+                delta: delta.transpose()?.flatten(),
+            });
+        }
+        self.shelve(parts, role, MatrixUse::Product)
     }
 
-    fn product(&mut self, source: &dyn MatrixSource) -> Result<MatrixId> {
-        Ok(self.executor.add_matrix(source, MatrixUse::Product)?)
+    fn shelve(&mut self, parts: Vec<Part>, role: Role, usage: MatrixUse) -> Result<MatrixId> {
+        Ok(match (&mut self.shelf, role) {
+            (Shelf::Device(device), Role::GatedLayer) => {
+                device.add_matrix(&Interleaved(&parts), usage)?
+            }
+            (Shelf::Device(device), _) => device.add_matrix(&Stacked(&parts), usage)?,
+            (Shelf::Ledger(ledger), _) => {
+                ledger.matrices.push(MatrixRecipe { parts, role, usage });
+                MatrixId(ledger.matrices.len() - 1)
+            }
+        })
+    }
+
+    fn shelve_vector(&mut self, recipe: VectorRecipe) -> Result<VectorId> {
+        Ok(match &mut self.shelf {
+            Shelf::Device(device) => device.add_vector(&recipe.as_used())?,
+            Shelf::Ledger(ledger) => {
+                ledger.vectors.push(recipe);
+                VectorId(ledger.vectors.len() - 1)
+            }
+        })
     }
 }

@@ -1,7 +1,7 @@
 //! Post-editing of whole segments, with guards.
 
 mod mask;
-mod pairing;
+pub(super) mod pairing;
 mod segment;
 
 use rayon::prelude::*;
@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use self::segment::{Context, Segment};
 use super::engine::Corrector;
 use super::progress::Progress;
-use super::{EditingModel, TaskError};
+use super::{EditingModel, Steering, TaskError};
 use crate::model::LoadOptions;
 use crate::model::language::primary;
 use crate::text::{Alphabet, Glossary, Languages, Markup, Outcome, Rule};
@@ -40,6 +40,8 @@ pub struct Editor<Model = Corrector> {
     pub model: Model,
     /// Changes take effect at the next call.
     pub options: EditOptions,
+    /// An estimator that steers the edits, or scores the results.
+    pub steering: Option<Steering>,
     alphabet: Alphabet,
 }
 
@@ -55,7 +57,7 @@ impl<Model: EditingModel> Editor<Model> {
     /// Puts the guards around a model.
     pub fn new(model: Model, options: EditOptions) -> Self {
         let alphabet = Alphabet::new(|text| model.view(text));
-        Editor { model, options, alphabet }
+        Editor { model, options, steering: None, alphabet }
     }
 
     /// Returns an outcome for each `(source, draft)`, and calls `progress` with the number of segments newly done.
@@ -71,7 +73,8 @@ impl<Model: EditingModel> Editor<Model> {
         {
             return Err(TaskError::InvalidCodes { index });
         }
-        let Editor { model, options, alphabet } = self;
+        let Editor { model, options, steering, alphabet } = self;
+        let originals = segments;
         alphabet.learn(segments.iter().map(|(source, _)| source.text.as_str()), |text| {
             model.view(text)
         });
@@ -92,10 +95,10 @@ impl<Model: EditingModel> Editor<Model> {
             .flat_map(|(index, segment)| segment.pairs().map(move |pair| (index, pair)));
         let (owners, pairs): (Vec<_>, Vec<_>) = numbered.unzip();
         let mut progress = Progress::new(progress, segments.len(), pairs.len());
-        let proposals = if pairs.is_empty() {
-            Ok(Vec::new())
-        } else {
-            model.correct(&pairs, &mut |_| progress.advance())
+        let proposals = match steering {
+            _ if pairs.is_empty() => Ok(Vec::new()),
+            Some(steering) => steering.correct(model, &pairs, &mut |_| progress.advance()),
+            None => model.correct(&pairs, &mut |_| progress.advance()),
         };
         let mut proposals = proposals
             .map_err(|error| TaskError::in_segment(error, |index| owners.get(index).copied()))?
@@ -105,11 +108,16 @@ impl<Model: EditingModel> Editor<Model> {
             .map(|segment| proposals.by_ref().take(segment.pairs().count()).collect())
             .collect();
 
-        let outcomes = segments
+        let mut outcomes: Vec<Outcome> = segments
             .into_par_iter()
             .zip(proposals)
             .map(|(segment, proposals)| segment.finish(proposals, &context))
             .collect();
+        if let Some(steering) = steering.as_mut().filter(|steering| steering.reports) {
+            steering
+                .estimator
+                .annotate(originals.iter().map(|(source, _)| source), &mut outcomes)?;
+        }
         progress.finish();
         Ok(outcomes)
     }

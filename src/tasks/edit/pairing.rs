@@ -21,7 +21,7 @@ const NUMBER_COST: f32 = 0.2;
 const DRIFT: usize = 8;
 
 /// Ranges of the source and the draft that translate each other and cover both, if there are such.
-pub(super) fn pair(
+pub(in crate::tasks) fn pair(
     source: &Passage,
     draft: &Passage,
     languages: &Languages,

@@ -2,10 +2,13 @@
 
 use rayon::prelude::*;
 
-use super::{Result, Runtime, check_length};
+use super::{Result, Runtime, Weighed, check_length};
 use crate::model::editor::{self, EditorConfig, Template};
+use crate::model::network::Reading;
 use crate::model::{LoadOptions, Model, Side};
-use crate::search::{Conventions, EditSettings, Problem, Revise, Revision, SearchError, Settings};
+use crate::search::{
+    Conventions, EditSettings, Force, Problem, Revise, Revision, SearchError, Settings,
+};
 
 /// An edit that passed the gate, in the model's own spelling: normalised, with U+FFFD for the
 /// characters that it has no token for.
@@ -75,6 +78,20 @@ impl Corrector {
         pairs: &[(&str, &str)],
         finished: &mut dyn FnMut(usize),
     ) -> Result<Vec<Option<Proposal>>> {
+        let EditorConfig { margin, edit_margin, .. } = self.config;
+        Ok(self
+            .weigh(pairs, finished)?
+            .iter()
+            .map(|found| found.as_ref()?.gate(margin, edit_margin))
+            .collect())
+    }
+
+    /// Like [`Corrector::correct`], but leaves the changes of each edit to be gated.
+    pub fn weigh(
+        &mut self,
+        pairs: &[(&str, &str)],
+        finished: &mut dyn FnMut(usize),
+    ) -> Result<Vec<Option<Weighed>>> {
         let edit = self.edit_settings()?;
         let Corrector { runtime, config, max_tokens, template, conventions, .. } = self;
         let tokenizer = runtime.tokenizer().clone();
@@ -116,20 +133,45 @@ impl Corrector {
         let revisions =
             runtime.run(&jobs.iter().map(Revise::search).collect::<Vec<_>>(), finished)?;
 
-        let proposals = revisions.into_iter().zip(&encoded).map(|(revision, (_, draft, _))| {
-            let Revision { tokens, gain } = revision?;
+        let proposals = revisions.iter().zip(&encoded).map(|(revision, (_, draft, _))| {
+            let &Revision { ref tokens, gain, .. } = revision.as_ref()?;
             let [before, after] =
-                [draft, &tokens].map(|tokens| tokenizer.decode_visible(tokens, Side::Target));
-            (before != after).then_some(Proposal { before, after, gain })
+                [draft, tokens].map(|tokens| tokenizer.decode_visible(tokens, Side::Target));
+            (before != after).then(|| Weighed::new(Proposal { before, after, gain }))
         });
-        Ok(proposals.collect())
+        let mut proposals: Vec<_> = proposals.collect();
+        if config.edit_margin == 0.0 {
+            return Ok(proposals);
+        }
+
+        let (mut searches, mut wholes) = (Vec::new(), Vec::new());
+        for ((proposal, revision), (input, ..)) in proposals.iter().zip(&revisions).zip(&encoded) {
+            let Some((proposal, revision)) = proposal.as_ref().zip(revision.as_ref()) else {
+                continue;
+            };
+            for text in proposal.alternatives() {
+                let mut tokens = tokenizer.encode_target(&text)?;
+                tokens.truncate(conventions.max_positions - 1 - conventions.forced.len());
+                searches.push(Force::new(input.clone(), &tokens, conventions, Reading::Best));
+                wholes.push(revision.log_prob);
+            }
+        }
+        let scored = runtime.run(&searches, &mut |_| {})?;
+        let mut gains = wholes
+            .iter()
+            .zip(&scored)
+            .map(|(whole, without)| whole - without.log_probs.iter().sum::<f32>());
+        proposals.iter_mut().flatten().for_each(|proposal| proposal.weigh(&mut gains));
+        Ok(proposals)
     }
 
     fn edit_settings(&self) -> Result<EditSettings> {
-        let EditorConfig { edit_penalty, conservativeness, margin, .. } = self.config;
+        let EditorConfig { edit_penalty, conservativeness, margin, edit_margin, .. } = self.config;
         let in_range = |penalty: f32| penalty.is_finite() && penalty >= 0.0;
-        if !in_range(edit_penalty) || !in_range(conservativeness) || margin.is_nan() {
-            let rule = "the penalties must be 0 or more, and the margin must be a number";
+        if ![edit_penalty, conservativeness, edit_margin].into_iter().all(in_range)
+            || margin.is_nan()
+        {
+            let rule = "the penalties and the edit margin must be 0 or more, and the margin must be a number";
             return Err(SearchError::Setting(rule.into()).into());
         }
         Ok(EditSettings { edit_penalty, conservativeness, margin, verify: self.verify })

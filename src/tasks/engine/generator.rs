@@ -58,14 +58,13 @@ pub struct SourceEncoder<'a> {
 impl SourceEncoder<'_> {
     /// The encoder's input for `text`. Split texts longer than [`Runtime::trained_tokens`].
     pub fn encode(self, text: &str) -> Result<Vec<u32>> {
-        let Direction { text_prefix, source_before, source_after, .. } = self.direction;
-        let text = format!("{text_prefix}{text}");
+        let text = format!("{}{text}", self.direction.text_prefix);
         let body = if self.parse_special_tokens {
             self.tokenizer.encode_source_with_specials(&text)?
         } else {
             self.tokenizer.encode_source(&text)?
         };
-        Ok([&source_before[..], &body, source_after].concat())
+        Ok(self.direction.frame(&body))
     }
 }
 
@@ -216,7 +215,7 @@ impl Generator {
         let found = self
             .runtime
             .run(&searches, &mut report)
-            .map_err(|error| EngineError::for_input(error, &owners))?;
+            .map_err(|error| EngineError::from(error).renumbered(|search| owners[search]))?;
         let mut hypotheses = vec![Vec::new(); requests.len()];
         owners.iter().zip(found).for_each(|(&owner, found)| hypotheses[owner].extend(found));
 

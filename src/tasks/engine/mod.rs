@@ -2,11 +2,14 @@
 
 mod alignment;
 mod corrector;
+mod gate;
 mod generator;
 mod runtime;
 
 pub use alignment::Alignment;
+pub(super) use alignment::token_spans;
 pub use corrector::{Corrector, Proposal};
+pub use gate::Weighed;
 pub use generator::{Generator, Request, SourceEncoder, Translation};
 pub use runtime::Runtime;
 
@@ -46,14 +49,14 @@ impl EngineError {
         }
     }
 
-    /// Renumbers a search's failure, where inputs and searches are not one to one.
-    fn for_input(error: SearchError, inputs: &[usize]) -> Self {
-        match error {
-            SearchError::NotFinite { index } => {
-                SearchError::NotFinite { index: inputs[index] }.into()
-            }
-            other => other.into(),
+    /// Gives a failure another index, where inputs and the work on them are not one to one.
+    pub(super) fn renumbered(mut self, input_of: impl FnOnce(usize) -> usize) -> Self {
+        if let EngineError::TooLong { index, .. }
+        | EngineError::Search(SearchError::NotFinite { index }) = &mut self
+        {
+            *index = input_of(*index);
         }
+        self
     }
 }
 

@@ -11,7 +11,7 @@ use crate::compute::gpu::variants::{Attention as Method, Variant};
 use crate::compute::plan::{Attention, Keys};
 
 /// How much longer attention is assumed to take than a product with the same arithmetic.
-const SLOWDOWN: f64 = 8.0;
+pub const SLOWDOWN: f64 = 8.0;
 
 impl Lowering<'_> {
     pub(super) fn attention(&mut self, attention: Attention) -> Lowered {
@@ -21,6 +21,7 @@ impl Lowering<'_> {
         let peak = match attention.keys {
             Keys::Packed if queries.format != self.operand_format() => queries.bound.peak,
             Keys::Packed => queries.bound.peak.min(F16_MAX),
+            Keys::Rows(keys) => self.stored(keys)?.bound.peak,
             Keys::Cached { .. } => F16_MAX,
         };
         let output = self.define(attention.output, Bound::from_peak(peak, width));
@@ -31,7 +32,7 @@ impl Lowering<'_> {
         let wanted = match self.target.selection.forced_attention {
             Some(forced) => vec![forced],
             // Packed segments are whole sentences, so hardly ever single queries.
-            None if attention.keys == Keys::Packed => {
+            None if !matches!(attention.keys, Keys::Cached { .. }) => {
                 reachable.iter().copied().filter(|&variant| variant != Method::SINGLE).collect()
             }
             None => reachable.to_vec(),
@@ -66,7 +67,7 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    fn tile_list(
+    pub(super) fn tile_list(
         &mut self,
         attention: &Attention,
         variants: Vec<Method>,
@@ -78,6 +79,7 @@ impl Lowering<'_> {
         self.require(Rule::Covers(output.rows, queries));
         let keys = match attention.keys {
             Keys::Packed => queries,
+            Keys::Rows(keys) => self.stored(keys)?.rows,
             Keys::Cached { cache, slots } => {
                 self.require(Rule::Indices(slots, self.cache(cache)?.slots));
                 slots
@@ -97,15 +99,23 @@ impl Lowering<'_> {
         attention: &Attention,
         list: usize,
     ) -> Lowered<Step> {
+        let width = attention.heads * attention.head_width;
+        let step = Step::new(name, kernel, Number::Tiles(list))
+            .with("CACHED", matches!(attention.keys, Keys::Cached { .. }))
+            .set("tiles", Number::TilesOffset(list));
+        let flops = (Number::TilesPairs(list), SLOWDOWN * 4.0 * width as f64);
+        Ok(Step { flops, ..self.with_attention(step, attention)? })
+    }
+
+    /// Gives a step attention's operands and settings.
+    pub(super) fn with_attention(&self, step: Step, attention: &Attention) -> Lowered<Step> {
         let queries = self.stored(attention.queries)?;
         let width = attention.heads * attention.head_width;
         let reach = attention.bias.map_or(0, |bias| bias.reach);
         let bias = attention.bias.map(|bias| bias.table);
         self.vector(bias, attention.heads * (2 * reach + 1))?;
 
-        let step = Step::new(name, kernel, Number::Tiles(list))
-            .with("CACHED", attention.keys != Keys::Packed)
-            .set("tiles", Number::TilesOffset(list))
+        let step = step
             .set("heads", attention.heads)
             .set("query_stride", queries.quads())
             .set("scale", attention.scale)
@@ -115,6 +125,10 @@ impl Lowering<'_> {
         let step = queries.bind(step, "queries");
         let (step, key_width, before_keys) = match attention.keys {
             Keys::Packed => (queries.bind(step, "keys"), queries.width, width),
+            Keys::Rows(keys) => {
+                let keys = self.stored(keys)?;
+                (keys.bind(step, "keys"), keys.width, 0)
+            }
             Keys::Cached { cache, slots } => {
                 let step = step.bind_quads("keys", Resource::Cache(cache), self.operand_format());
                 (step.set("slots", Number::Offset(slots)), self.cache(cache)?.width, 0)
@@ -122,10 +136,9 @@ impl Lowering<'_> {
         };
         let fits = queries.width >= width && key_width >= before_keys + 2 * width;
         ensure(fits, "attention's operands have the wrong width")?;
-        let step = step
+        Ok(step
             .set("key_stride", key_width.div_ceil(4))
             .set("key_offset", before_keys / 4)
-            .set("value_offset", (before_keys + width) / 4);
-        Ok(Step { flops: (Number::TilesPairs(list), SLOWDOWN * 4.0 * width as f64), ..step })
+            .set("value_offset", (before_keys + width) / 4))
     }
 }

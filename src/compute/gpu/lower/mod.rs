@@ -1,9 +1,12 @@
 //! Turns a plan into steps, buffer sizes and rules for its feeds. It needs no device.
 
 mod attention;
+mod gradients;
+mod pointwise;
 mod predict;
 mod product;
 mod rows;
+mod trained;
 mod values;
 
 use super::capabilities::Capabilities;
@@ -65,8 +68,16 @@ pub fn lower(plan: &Plan, target: Target) -> Lowered<Blueprint> {
         ..Blueprint::default()
     };
     let values = vec![None; plan.shapes.len()];
-    let mut lowering =
-        Lowering { plan, target, buffer_of, values, blueprint, op: 0, narrowed: None };
+    let mut lowering = Lowering {
+        plan,
+        target,
+        buffer_of,
+        values,
+        blueprint,
+        op: 0,
+        narrowed: None,
+        partials: None,
+    };
     for (index, op) in plan.ops.iter().enumerate() {
         lowering.op = index;
         lowering.lower_op(op)?;
@@ -89,6 +100,8 @@ struct Lowering<'a> {
     op: usize,
     /// The buffers for rows narrowed to `f16` and for their scales, which all products share.
     narrowed: Option<[usize; 2]>,
+    /// The buffer for sums that are computed in parts.
+    partials: Option<usize>,
 }
 
 impl<'a> Lowering<'a> {
@@ -103,6 +116,20 @@ impl<'a> Lowering<'a> {
             Op::AttentionMap(attention) => self.attention_map(attention),
             Op::Softmax { input, log, output } => self.softmax(input, log, output),
             Op::Predict(predict) => self.predict(predict),
+            Op::Pointwise(op) => self.pointwise(op),
+            Op::Gather(op) => self.gather(op),
+            Op::Scatter(op) => self.scatter(op),
+            Op::Apply(op) => self.apply(op),
+            Op::Outer(op) => self.outer(op),
+            Op::SumRows { input, sum } => {
+                let input = self.stored(input)?;
+                self.sum_rows(Resource::Own(input.buffer), input.count(), 4 * input.quads(), sum)
+            }
+            Op::NormGradient(op) => self.norm_gradient(op),
+            Op::AttentionGradient(op) => self.attention_gradient(op),
+            Op::Loss(op) => self.loss(op),
+            Op::Measure(op) => self.measure(op),
+            Op::Update(op) => self.update(op),
         }
     }
 
@@ -143,6 +170,11 @@ impl<'a> Lowering<'a> {
         let Some(id) = id else { return Ok(Bound::default()) };
         let vector = self.target.inventory.vectors.get(id.0).ok_or_else(|| missing("vector"))?;
         ensure(vector.numbers >= numbers, "a weight vector is too short").map(|()| vector.bound)
+    }
+
+    fn vector_length(&self, id: VectorId) -> Lowered<usize> {
+        let vector = self.target.inventory.vectors.get(id.0).ok_or_else(|| missing("vector"))?;
+        Ok(vector.numbers)
     }
 
     fn operand_format(&self) -> Format {

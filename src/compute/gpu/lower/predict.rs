@@ -75,7 +75,7 @@ impl Lowering<'_> {
             let top_k = Step::new("top-k", kernel.with("MAX_TOP_K", MAX_TOP_K as u32), rows);
             self.push(reading(top_k).set("vocabulary", vocabulary));
             let kernel = Kernel::new("named").with("THREADS", ROW_THREADS as u32);
-            let step = reading(Step::new("named tokens", kernel, Number::Pairs(named)))
+            let step = reading(Step::new("named tokens", kernel, Number::Groups(named, 2)))
                 .set("pairs", Number::Offset(named))
                 .set("all_rows", input.count());
             self.push(Step { items_per_group: ROW_THREADS as u32, ..step });

@@ -16,13 +16,19 @@ use crate::compute::plan::{Activation, Linear, Matmul, Norm, NormKind, Op, Value
 /// Allows for rounded weights and operands being a little longer than their originals.
 const ROUNDING_MARGIN: f32 = 1.05;
 
-const ACTIVATIONS: [(&str, Activation); 5] = [
+const ACTIVATIONS: [(&str, Activation); 6] = [
     ("IDENTITY", Activation::Identity),
     ("RELU", Activation::Relu),
     ("GELU", Activation::Gelu),
     ("GELU_TANH", Activation::GeluTanh),
     ("SILU", Activation::Silu),
+    ("TANH", Activation::Tanh),
 ];
+
+pub fn with_activation(step: Step, chosen: Activation) -> Step {
+    let flags = ACTIVATIONS.into_iter();
+    flags.fold(step, |step, (flag, activation)| step.with(flag, activation == chosen))
+}
 
 /// A product's left operand, as one variant reads it.
 #[derive(Clone, Copy)]
@@ -186,9 +192,7 @@ impl Lowering<'_> {
         output: Option<Stored>,
         cache_width: usize,
     ) -> Step {
-        let step = ACTIVATIONS
-            .into_iter()
-            .fold(step, |step, (flag, activation)| step.with(flag, activation == matmul.activation))
+        let step = with_activation(step, matmul.activation)
             .with("LOGITS", false)
             .with("GATED", matmul.gated)
             .with("RESIDUAL", matmul.residual.is_some())

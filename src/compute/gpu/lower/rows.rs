@@ -1,5 +1,8 @@
 //! Lowers the ops that treat each row alone.
 
+use std::ops::Range;
+
+use super::values::Stored;
 use super::{Lowered, Lowering};
 use crate::compute::gpu::feed::{Rule, ensure};
 use crate::compute::gpu::inventory::Bound;
@@ -29,19 +32,29 @@ impl Lowering<'_> {
         self.require(Rule::Indices(ids, matrix.rows));
         self.require(Rule::Covers(ids, output.rows));
 
-        let threads = output.quads().min(ROW_THREADS) as u32;
         for (shard, rows) in matrix.shards.iter().enumerate() {
-            let step = Step::new("embed", Kernel::new("embed"), output.count())
-                .with("THREADS", threads)
-                .with("RESIDUAL", residual.is_some())
-                .set("ids", Number::Offset(ids))
-                .set("first_id", rows.start)
-                .set("shard_rows", rows.len())
-                .set("quads", output.quads())
-                .set("scale", scale);
-            self.push(self.bind_shard(output.bind_as_output(step), id, shard));
+            let step = self.lookup_step(ids, rows.clone(), scale, output);
+            self.push(self.bind_shard(step.with("RESIDUAL", residual.is_some()), id, shard));
         }
         Ok(())
+    }
+
+    /// Looks up the ids that lie within `rows`. The step still lacks its weights.
+    pub(super) fn lookup_step(
+        &self,
+        ids: Table,
+        rows: Range<usize>,
+        scale: f32,
+        output: Stored,
+    ) -> Step {
+        let step = Step::new("embed", Kernel::new("embed"), output.count())
+            .with("THREADS", output.quads().min(ROW_THREADS) as u32)
+            .set("ids", Number::Offset(ids))
+            .set("first_id", rows.start)
+            .set("shard_rows", rows.len())
+            .set("quads", output.quads())
+            .set("scale", scale);
+        output.bind_as_output(step)
     }
 
     pub(super) fn residual_bound(&self, residual: Option<Value>) -> Lowered<Bound> {

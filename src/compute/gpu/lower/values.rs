@@ -54,7 +54,9 @@ impl Lowering<'_> {
     /// Chooses the storage of the current op's output, whose numbers stay within `bound`.
     pub(super) fn define(&mut self, value: Value, bound: Bound) -> Stored {
         let Shape { rows, width } = self.plan.shape(value);
-        let scale = self.f16_scale(value, bound.peak);
+        // An unknown bound also has each row narrowed by its own scale, which gradients need.
+        let bound = if self.plan.trains { Bound::UNKNOWN } else { bound };
+        let scale = self.f16_scale(value, bound.peak).filter(|_| !self.plan.trains);
         let format = if scale.is_some() { Format::F16 } else { Format::F32 };
         let buffer = self.buffer_of[value.0];
         let stored = Stored { buffer, rows, width, format, scale: scale.unwrap_or(1.0), bound };

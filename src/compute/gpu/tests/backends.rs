@@ -44,6 +44,12 @@ impl Executor for Inventory {
         Ok(CacheId(self.caches.len() - 1))
     }
 
+    fn read_vector(&mut self, _: VectorId) -> Result<Vec<f32>, ComputeError> {
+        unreachable!()
+    }
+    fn write_vector(&mut self, _: VectorId, _: &[f32]) -> Result<(), ComputeError> {
+        unreachable!()
+    }
     fn name(&self) -> String {
         unreachable!()
     }

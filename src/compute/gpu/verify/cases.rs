@@ -3,8 +3,8 @@
 use super::builder::{Builder, Built, Trial};
 use crate::compute::Executor;
 use crate::compute::plan::{
-    Activation, Attention, Keys, Linear, Matmul, Norm, NormKind, Op, Predict, RelativeBias,
-    Segment, Store, Table, Value,
+    Activation, Attention, Keys, Matmul, Norm, NormKind, Op, Predict, RelativeBias, Segment, Store,
+    Table, Value,
 };
 
 /// A product's rows, columns and depth.
@@ -91,11 +91,6 @@ impl Case {
     }
 }
 
-fn plain(input: Value, linear: Linear, output: Option<Value>) -> Matmul {
-    let activation = Activation::Identity;
-    Matmul { input, linear, activation, gated: false, residual: None, store: None, output }
-}
-
 impl Builder<'_> {
     fn product(&mut self, [count, columns, depth]: ProductShape, epilogue: Epilogue) -> Built {
         let Epilogue { bias, activation, gated, residual } = epilogue;
@@ -105,7 +100,12 @@ impl Builder<'_> {
         let residual = residual.then(|| self.input(rows, width)).transpose()?;
         let linear = self.linear([columns, depth], bias, 2.0)?;
         self.op(rows, width, |output| {
-            Op::Matmul(Matmul { activation, gated, residual, ..plain(input, linear, Some(output)) })
+            Op::Matmul(Matmul {
+                activation,
+                gated,
+                residual,
+                ..Matmul::plain(input, linear, Some(output))
+            })
         });
         Ok(())
     }
@@ -125,11 +125,14 @@ impl Builder<'_> {
         let up = self.linear([hidden << u8::from(gated), width], false, gain)?;
         let activation = if gated { Activation::GeluTanh } else { Activation::Relu };
         let widened = self.op(rows, hidden, |output| {
-            Op::Matmul(Matmul { activation, gated, ..plain(normed, up, Some(output)) })
+            Op::Matmul(Matmul { activation, gated, ..Matmul::plain(normed, up, Some(output)) })
         });
         let down = self.linear([width, hidden], false, 1.0)?;
         self.op(rows, width, |output| {
-            Op::Matmul(Matmul { residual: Some(stream), ..plain(widened, down, Some(output)) })
+            Op::Matmul(Matmul {
+                residual: Some(stream),
+                ..Matmul::plain(widened, down, Some(output))
+            })
         });
         Ok(())
     }
@@ -160,7 +163,7 @@ impl Builder<'_> {
         let linear = self.linear([3 * width, width], true, 1.0)?;
         let store = self.store(count, 2 * width)?;
         let queries = self.op(rows, width, |output| {
-            Op::Matmul(Matmul { store: Some(store), ..plain(input, linear, Some(output)) })
+            Op::Matmul(Matmul { store: Some(store), ..Matmul::plain(input, linear, Some(output)) })
         });
         let segments = self.segments(&[[count; 2]]);
         let keys = Keys::Cached { cache: store.cache, slots: store.slots };
@@ -179,7 +182,7 @@ impl Builder<'_> {
             })
         });
         let linear = self.linear([width, width], false, 1.0)?;
-        self.op(rows, width, |output| Op::Matmul(plain(mixed, linear, Some(output))));
+        self.op(rows, width, |output| Op::Matmul(Matmul::plain(mixed, linear, Some(output))));
         Ok(())
     }
 
@@ -195,7 +198,7 @@ impl Builder<'_> {
             let input = self.input(key_rows, KEY_DEPTH)?;
             let linear = self.linear([2 * width, KEY_DEPTH], false, 1.0)?;
             let store = self.store(sizes(1).sum(), 2 * width)?;
-            let projection = Matmul { store: Some(store), ..plain(input, linear, None) };
+            let projection = Matmul { store: Some(store), ..Matmul::plain(input, linear, None) };
             self.trial.plan.ops.push(Op::Matmul(projection));
             keys = Keys::Cached { cache: store.cache, slots: store.slots };
         }

@@ -5,6 +5,10 @@
 //!
 //! [`Feed`]: super::Feed
 
+mod training;
+
+pub use training::*;
+
 /// The most candidates that [`Op::Predict`] returns for one row.
 pub const MAX_TOP_K: usize = 64;
 
@@ -54,6 +58,8 @@ pub enum Activation {
     GeluTanh,
     /// `x · sigmoid(x)`, also called swish.
     Silu,
+    /// The hyperbolic tangent.
+    Tanh,
 }
 
 /// How a row is normalised.
@@ -115,11 +121,21 @@ pub struct Matmul {
     pub output: Option<Value>,
 }
 
+impl Matmul {
+    /// A product with no epilogue but its bias.
+    pub fn plain(input: Value, linear: Linear, output: Option<Value>) -> Self {
+        let activation = Activation::Identity;
+        Matmul { input, linear, activation, gated: false, residual: None, store: None, output }
+    }
+}
+
 /// Where attention finds its keys and values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Keys {
     /// In the query value, whose rows hold queries, then keys, then values.
     Packed,
+    /// In a value whose rows hold keys, then values.
+    Rows(Value),
     /// In a cache. A segment's key range indexes `slots`, which names the cache rows.
     Cached {
         /// Holds the keys and values.
@@ -127,6 +143,16 @@ pub enum Keys {
         /// The slots of every segment's keys, oldest first.
         slots: Table,
     },
+}
+
+impl Keys {
+    /// The value that holds them, if they have one of their own.
+    pub fn value(self) -> Option<Value> {
+        match self {
+            Keys::Rows(value) => Some(value),
+            _ => None,
+        }
+    }
 }
 
 /// A run of query rows that attend to one list of keys, as stored in a `segments` table.
@@ -140,7 +166,7 @@ pub struct Segment {
     pub first_query: u32,
     /// How many query rows follow.
     pub queries: u32,
-    /// The first key: a row for [`Keys::Packed`], an index into `slots` for [`Keys::Cached`].
+    /// The first key: a row, or for [`Keys::Cached`] an index into `slots`.
     pub first_key: u32,
     /// How many keys follow.
     pub keys: u32,
@@ -234,6 +260,33 @@ pub enum Op {
     },
     /// Fills the [`Readback`](super::Readback)'s candidates. Only a plan's last op may be this.
     Predict(Predict),
+    /// A function of each number.
+    Pointwise(Pointwise),
+    /// Picks rows.
+    Gather(Gather),
+    /// Adds rows up by destination.
+    Scatter(Scatter),
+    /// A product with trained weights.
+    Apply(Apply),
+    /// The gradient of trained weights.
+    Outer(Outer),
+    /// `sum += ` every row of `input`: the gradient of a bias.
+    SumRows {
+        /// What is added.
+        input: Value,
+        /// A number for each column.
+        sum: VectorId,
+    },
+    /// The gradient of a norm.
+    NormGradient(NormGradient),
+    /// The gradient of attention.
+    AttentionGradient(AttentionGradient),
+    /// A loss and its gradient.
+    Loss(Loss),
+    /// A gradient's length.
+    Measure(Measure),
+    /// The optimiser's step.
+    Update(Update),
 }
 
 impl Op {
@@ -247,39 +300,90 @@ impl Op {
             Op::AttentionMap(_) => "attention map",
             Op::Softmax { .. } => "softmax",
             Op::Predict(_) => "predict",
+            Op::Pointwise(_) => "pointwise",
+            Op::Gather(_) => "gather",
+            Op::Scatter(_) => "scatter",
+            Op::Apply(_) => "apply",
+            Op::Outer(_) => "outer",
+            Op::SumRows { .. } => "sum rows",
+            Op::NormGradient(_) => "norm gradient",
+            Op::AttentionGradient(_) => "attention gradient",
+            Op::Loss(_) => "loss",
+            Op::Measure(_) => "measure",
+            Op::Update(_) => "update",
         }
     }
 
     /// The values that this op reads, its residual included.
     pub fn inputs(&self) -> impl Iterator<Item = Value> + use<> {
-        let main = match *self {
-            Op::Embed { .. } => None,
-            Op::Norm { input, .. } | Op::Softmax { input, .. } => Some(input),
-            Op::Matmul(matmul) => Some(matmul.input),
-            Op::Attention(attention) | Op::AttentionMap(attention) => Some(attention.queries),
-            Op::Predict(predict) => Some(predict.input),
+        let operands = |attention: Attention| [Some(attention.queries), attention.keys.value()];
+        let [first, second] = match *self {
+            Op::Embed { .. } | Op::Loss(_) | Op::Measure(_) | Op::Update(_) => [None; 2],
+            Op::Norm { input, .. }
+            | Op::Softmax { input, .. }
+            | Op::SumRows { input, .. }
+            | Op::Matmul(Matmul { input, .. })
+            | Op::Predict(Predict { input, .. })
+            | Op::Scatter(Scatter { input, .. })
+            | Op::Apply(Apply { input, .. })
+            | Op::Outer(Outer { input, .. })
+            | Op::NormGradient(NormGradient { input, .. }) => [Some(input), None],
+            Op::Attention(attention)
+            | Op::AttentionMap(attention)
+            | Op::AttentionGradient(AttentionGradient { attention, .. }) => operands(attention),
+            Op::Pointwise(op) => [Some(op.first), op.second],
+            Op::Gather(op) => [op.source.value(), None],
         };
-        main.into_iter().chain(self.residual())
+        let gradient = match *self {
+            Op::Outer(Outer { gradient, .. })
+            | Op::NormGradient(NormGradient { gradient, .. })
+            | Op::AttentionGradient(AttentionGradient { gradient, .. }) => Some(gradient),
+            _ => None,
+        };
+        [first, second, gradient, self.residual()].into_iter().flatten()
     }
 
-    /// The value that this op adds to, and whose buffer it takes over.
+    /// The value that this op changes in place, and whose buffer its output takes over.
     pub fn residual(&self) -> Option<Value> {
         match *self {
-            Op::Embed { residual, .. } | Op::Matmul(Matmul { residual, .. }) => residual,
+            Op::Embed { residual, .. }
+            | Op::Matmul(Matmul { residual, .. })
+            | Op::Apply(Apply { residual, .. })
+            | Op::NormGradient(NormGradient { residual, .. }) => residual,
+            Op::Loss(loss) => Some(loss.input),
             _ => None,
         }
     }
 
-    /// The value that this op writes.
+    /// The value that this op writes, or the first of two.
     pub fn output(&self) -> Option<Value> {
         match *self {
-            Op::Embed { output, .. } | Op::Norm { output, .. } | Op::Softmax { output, .. } => {
-                Some(output)
-            }
+            Op::Embed { output, .. }
+            | Op::Norm { output, .. }
+            | Op::Softmax { output, .. }
+            | Op::Attention(Attention { output, .. })
+            | Op::AttentionMap(Attention { output, .. })
+            | Op::Pointwise(Pointwise { output, .. })
+            | Op::Gather(Gather { output, .. })
+            | Op::Apply(Apply { output, .. })
+            | Op::NormGradient(NormGradient { output, .. })
+            | Op::AttentionGradient(AttentionGradient { queries: output, .. })
+            | Op::Loss(Loss { output, .. }) => Some(output),
             Op::Matmul(matmul) => matmul.output,
-            Op::Attention(attention) | Op::AttentionMap(attention) => Some(attention.output),
-            Op::Predict(_) => None,
+            Op::Scatter(scatter) => scatter.destination.value(),
+            Op::Predict(_) | Op::Outer(_) | Op::SumRows { .. } | Op::Measure(_) | Op::Update(_) => {
+                None
+            }
         }
+    }
+
+    /// All the values that this op writes.
+    pub fn outputs(&self) -> impl Iterator<Item = Value> + use<> {
+        let second = match self {
+            Op::AttentionGradient(op) => op.keys,
+            _ => None,
+        };
+        self.output().into_iter().chain(second)
     }
 }
 
@@ -294,6 +398,8 @@ pub struct Plan {
     pub ops: Vec<Op>,
     /// A value that is read back whole, in `f32`. Never together with [`Op::Predict`].
     pub result: Option<Value>,
+    /// Keeps every value in `f32`, since weights that change set no bounds on them.
+    pub trains: bool,
 }
 
 impl Plan {
@@ -320,8 +426,8 @@ impl Plan {
         self.capacities[rows.0] * width
     }
 
-    /// Gives each value a buffer number, reusing a buffer once its value has been read for the
-    /// last time. An op's output shares a buffer with its residual and with no other input.
+    /// Gives each value a buffer number, reusing a buffer of its size whose value has been read
+    /// for the last time. An op's output shares a buffer with its residual and with no other input.
     pub fn assign_buffers(&self) -> Vec<usize> {
         let mut last_read = vec![None; self.shapes.len()];
         for (step, op) in self.ops.iter().enumerate() {
@@ -331,19 +437,25 @@ impl Plan {
             last_read[result.0] = None;
         }
         let mut buffer_of = vec![0; self.shapes.len()];
-        let (mut free, mut buffers) = (Vec::new(), 0);
+        let (mut free, mut buffers) = (Vec::<(usize, usize)>::new(), 0);
         for (step, op) in self.ops.iter().enumerate() {
-            if let Some(output) = op.output() {
+            for output in op.outputs() {
                 let inherited = op.residual().map(|residual| buffer_of[residual.0]);
-                buffer_of[output.0] = inherited.or_else(|| free.pop()).unwrap_or_else(|| {
+                let reuse = || {
+                    let place =
+                        free.iter().rposition(|&(_, size)| size == self.capacity(output))?;
+                    Some(free.remove(place).0)
+                };
+                buffer_of[output.0] = inherited.or_else(reuse).unwrap_or_else(|| {
                     buffers += 1;
                     buffers - 1
                 });
             }
-            let finished = op
-                .inputs()
-                .filter(|&input| last_read[input.0] == Some(step) && Some(input) != op.residual());
-            free.extend(finished.map(|input| buffer_of[input.0]));
+            for input in op.inputs().filter(|&input| Some(input) != op.residual()) {
+                if last_read[input.0].take_if(|last| *last == step).is_some() {
+                    free.push((buffer_of[input.0], self.capacity(input)));
+                }
+            }
         }
         buffer_of
     }

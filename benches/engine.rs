@@ -68,22 +68,32 @@ fn cpu_product(rows: usize, outputs: usize, inputs: usize, precision: Precision)
     Ok((2 * LAYERS * rows * outputs * inputs) as f64 / fastest / 1e9)
 }
 
+/// The processor time of this thread, which leaves out waiting for the device. Linux only.
+fn thread_seconds() -> Result<f64> {
+    let statistics = std::fs::read_to_string("/proc/thread-self/schedstat")?;
+    Ok(statistics.split(' ').next().unwrap_or_default().parse::<f64>()? / 1e9)
+}
+
 /// Runs a tiny model, since the host's work does not depend on a model's width.
 fn beam_step() -> Result {
     const ROWS: usize = 4096;
-    const STEPS: usize = 30;
+    const STEPS: usize = 20;
     let model = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/models/t5");
     let options = LoadOptions { device: DeviceChoice::Gpu, ..LoadOptions::default() };
     let mut generator = Generator::load(&[model], None, None, &options)?;
     generator.runtime.set_batch_rows(Some(ROWS));
-    let settings = Settings { min_tokens: STEPS, max_tokens: Some(STEPS), ..Settings::default() };
+    let settings = Settings { max_tokens: Some(STEPS), ..Settings::default() };
     let texts: Vec<_> = (0..2 * ROWS / settings.beam)
         .map(|index| format!("The gate {index} is open on the old bridge."))
         .collect();
     let requests: Vec<_> = texts.iter().map(|text| Request::new(text, &settings)).collect();
 
-    let recording = Recording::start(&mut generator.runtime, false);
+    // The first run compiles the kernels.
     generator.generate(&requests, &mut |_| {})?;
+    let recording = Recording::start(&mut generator.runtime, false);
+    let before = thread_seconds()?;
+    generator.generate(&requests, &mut |_| {})?;
+    let host_seconds = thread_seconds()? - before;
     let profile = recording.finish(&mut generator.runtime);
     let median = |stage: &str| {
         let mut times: Vec<_> = profile
@@ -97,12 +107,12 @@ fn beam_step() -> Result {
     };
     let counts = profile.counts;
     println!(
-        "beam step on {}: {} rows and {} dispatches on average; median search {:.3} ms, submit {:.3} ms",
+        "beam step on {}: {} rows and {} dispatches on average; search {:.3} ms, and {:.3} ms of the thread in all",
         generator.runtime.device(),
         counts.rows / counts.decoder_passes,
         counts.dispatches / counts.decoder_passes,
         median("search"),
-        median("submit"),
+        1e3 * host_seconds / counts.decoder_passes as f64,
     );
     Ok(())
 }

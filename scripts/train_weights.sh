@@ -17,7 +17,7 @@ mkdir -p "$out"
 editor() {
     local wiki=$data/ape/wiki.train
     "$postedit" train editor --src "$wiki.src" --mt "$wiki.mt" --pe "$wiki.pe" --from en --to de \
-        --model google-t5/t5-base --rank 4 --alpha 16 --epochs 2 --learning-rate 0.001 --held-out 700 \
+        --model google-t5/t5-base --rank 4 --alpha 16 --epochs 2 --learning-rate 0.001 --held-out 700 --beam 1 \
         --data-name "MLQE-PE's 7,000 English-German post-editing triplets (Fomicheva et al. 2020; CC0), detokenised: Wikipedia sentences, neural drafts and people's post-edits" \
         -o "$out/wiki-en-de"
 }

@@ -100,7 +100,8 @@ impl TranslatorArgs {
         let engine = if self.text.raw {
             Engine::RawTranslator(generator, settings, prefix)
         } else {
-            let options = TranslateOptions { settings: Some(settings), prefix, glossary, rules, context: 0 };
+            let options =
+                TranslateOptions { settings: Some(settings), prefix, glossary, rules, context: 0 };
             let estimator = self.rerank.map(|_| self.device.estimator(&self.estimator, languages));
             let reranker = estimator.transpose()?.zip(self.rerank.map(usize::from));
             Engine::Translator(Translator::new(Reranked { model: generator, reranker }, options))

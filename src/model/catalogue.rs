@@ -13,9 +13,9 @@ use super::store::Location;
 /// The name of the estimator that is part of the program.
 pub const DEFAULT_ESTIMATOR: &str = "multilingual-qe";
 
-/// An editor whose adapter is part of the program.
+/// A model whose adapter is part of the program.
 #[derive(Debug)]
-pub struct BuiltInEditor {
+pub struct BuiltIn {
     /// What `--model` calls it.
     pub name: &'static str,
     /// The licence of the adapter.
@@ -26,7 +26,7 @@ pub struct BuiltInEditor {
 }
 
 /// The editors that are part of the program.
-pub static BUILT_IN_EDITORS: [BuiltInEditor; 1] = [BuiltInEditor {
+pub static BUILT_IN_EDITORS: [BuiltIn; 1] = [BuiltIn {
     name: "wiki-en-de",
     licence: "Apache-2.0",
     files: [
@@ -37,7 +37,7 @@ pub static BUILT_IN_EDITORS: [BuiltInEditor; 1] = [BuiltInEditor {
     weights: include_bytes!("../../weights/wiki-en-de/adapter_model.safetensors"),
 }];
 
-impl BuiltInEditor {
+impl BuiltIn {
     /// The size of its adapter.
     pub fn bytes(&self) -> u64 {
         self.weights.len() as u64

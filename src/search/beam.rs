@@ -147,30 +147,36 @@ impl<'a> Beam<'a> {
     /// Lists the ways to go on, in the order in which they get a lane.
     fn list_extensions(&mut self, predictions: Predictions) {
         let problem = self.problem;
-        self.extensions.clear();
+        let by_rank = |a: &Extension, b: &Extension| {
+            b.score.total_cmp(&a.score).then((a.lane, a.token).cmp(&(b.lane, b.token)))
+        };
+        // Without constraints, only a beam's worth and each lane's end tokens can matter.
+        let useful = self.width * (1 + problem.conventions.ends.len());
+        let extensions = &mut self.extensions;
+        extensions.clear();
         for ((index, lane), prediction) in (0..).zip(&self.lanes).zip(predictions.iter()) {
             problem.list_allowed(&lane.tokens, &prediction, false, 0.0, &mut self.allowed);
             if !constraints::all_met(&problem.required, &lane.tokens) {
                 let may_go_on = lane.tokens.len() < self.max_length;
                 self.allowed.retain(|candidate| may_go_on && !problem.is_end(candidate.token));
             }
-            self.extensions.extend(self.allowed.iter().map(|&Candidate { token, log_prob }| {
+            for &Candidate { token, log_prob } in &self.allowed {
                 let cost = self.draft.map_or(0.0, |draft| draft.cost(&lane.distances, token));
                 let score = lane.score + log_prob - cost;
-                Extension { lane: index, token, log_prob: lane.log_prob + log_prob, score }
-            }));
+                let new =
+                    Extension { lane: index, token, log_prob: lane.log_prob + log_prob, score };
+                let beats = |other: &Extension| by_rank(&new, other).is_lt();
+                if !problem.required.is_empty() {
+                    extensions.push(new);
+                } else if extensions.get(useful - 1).is_none_or(beats) {
+                    extensions.truncate(useful - 1);
+                    let worse = extensions.iter().rev().take_while(|other| beats(other)).count();
+                    extensions.insert(extensions.len() - worse, new);
+                }
+            }
         }
-        let by_rank = |a: &Extension, b: &Extension| {
-            b.score.total_cmp(&a.score).then((a.lane, a.token).cmp(&(b.lane, b.token)))
-        };
-        // Whole rows give far more than can matter: a beam's worth, and each lane's end tokens.
-        let useful = self.width * (1 + problem.conventions.ends.len());
-        if problem.required.is_empty() && self.extensions.len() > 4 * useful {
-            self.extensions.select_nth_unstable_by(useful, by_rank);
-            self.extensions.truncate(useful);
-        }
-        self.extensions.sort_unstable_by(by_rank);
         if !problem.required.is_empty() {
+            extensions.sort_unstable_by(by_rank);
             self.take_turns_by_progress();
         }
     }

@@ -126,7 +126,7 @@ fn a_killed_run_resumes_to_the_same_bytes() {
             _ => {}
         };
         let finished = catch_unwind(AssertUnwindSafe(|| {
-            train_editor(&recipe, ["en", "de"], [&triplets(), &[]], &mut watch).unwrap()
+            train_editor(&recipe, ["en", "de"], [&triplets(), &[]], 1, &mut watch).unwrap()
         }));
         (first_step, finished.is_ok())
     };

@@ -40,6 +40,9 @@ pub struct EditorArgs {
     /// Triplets from `postedit augment`, which are trained on but never held out
     #[arg(long, value_names = ["SRC", "MT", "PE"], num_args = 3)]
     synthetic: Vec<PathBuf>,
+    /// Width of the beam that tuning may choose; 1 keeps to greedy search, which is much faster
+    #[arg(long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u8).range(1..))]
+    beam: u8,
     #[command(flatten)]
     data: DataArgs,
     #[command(flatten)]
@@ -57,7 +60,13 @@ pub fn editor(args: EditorArgs) -> Result<()> {
     let [from, to] = reader.languages()?;
     let data = reader.describe(corrections.len() + synthetic.len(), "triplets");
     let recipe = args.train.recipe(TrainSettings::for_text, RANK, data)?;
-    let report = train_editor(&recipe, [&from, &to], [&corrections, &synthetic], &mut display())?;
+    let report = train_editor(
+        &recipe,
+        [&from, &to],
+        [&corrections, &synthetic],
+        args.beam.into(),
+        &mut display(),
+    )?;
     args.train.conclude(
         &report,
         &format!("{}\nDecoding: {}", report.gain, report.config),

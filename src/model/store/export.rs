@@ -48,9 +48,9 @@ fn write(files: &Files, folder: &Path) -> Result<()> {
         |name, bytes: &[u8]| fs::write(folder.join(name), bytes).map_err(ModelError::write(folder));
     match adapter {
         AdapterFiles::Folder(source) => copy_model(source, folder)?,
-        AdapterFiles::BuiltIn(editor) => {
-            editor.files.iter().try_for_each(|(name, text)| put(*name, text.as_bytes()))?;
-            put(ADAPTER_FILES[0], editor.weights)?;
+        AdapterFiles::BuiltIn(model) => {
+            model.files.iter().try_for_each(|(name, text)| put(*name, text.as_bytes()))?;
+            put(ADAPTER_FILES[0], model.weights)?;
         }
     }
     let mut config = adapter.config()?.values;

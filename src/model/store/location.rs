@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::cache;
 use super::download::Download;
 use super::manifest::{self, existing};
-use crate::model::catalogue::{self, BUILT_IN_EDITORS, BuiltInEditor};
+use crate::model::catalogue::{self, BUILT_IN_EDITORS, BuiltIn};
 use crate::model::error::{ModelError, Result};
 use crate::model::load::LoadOptions;
 use crate::model::settings::Settings;
@@ -24,11 +24,11 @@ const OWNERS: [(&str, &str); 6] = [
 pub enum Location {
     Folder(PathBuf),
     Hub { id: String, offline: bool, progress: bool },
-    BuiltIn(&'static BuiltInEditor),
+    BuiltIn(&'static BuiltIn),
 }
 
 impl Location {
-    /// A folder comes before a built-in editor, and that before the hub.
+    /// A folder comes before a built-in model, and that before the hub.
     pub fn of(name: &str, options: &LoadOptions) -> Result<Location> {
         let path = Path::new(name);
         if path.is_dir() {
@@ -37,8 +37,8 @@ impl Location {
         if path.exists() {
             return Err(ModelError::NotFound(format!("{name} is a file; name the model's folder")));
         }
-        if let Some(editor) = BUILT_IN_EDITORS.iter().find(|editor| editor.name == name) {
-            return Ok(Location::BuiltIn(editor));
+        if let Some(model) = BUILT_IN_EDITORS.iter().find(|model| model.name == name) {
+            return Ok(Location::BuiltIn(model));
         }
         // `runs/edtor` is a slip inside a local folder, and no business of the hub's.
         let in_local_folder = path.parent().is_some_and(Path::is_dir);
@@ -62,7 +62,7 @@ impl Location {
         match self {
             Location::Folder(folder) => folder.display().to_string(),
             Location::Hub { id, .. } => id.clone(),
-            Location::BuiltIn(editor) => editor.name.to_owned(),
+            Location::BuiltIn(model) => model.name.to_owned(),
         }
     }
 
@@ -84,8 +84,8 @@ impl Location {
                 Some(folder) => existing(&folder, name),
                 None => Download::start(id, *offline, *progress)?.fetch(name)?,
             },
-            Location::BuiltIn(editor) => {
-                let text = editor.files.iter().find(|file| file.0 == name).map(|file| file.1);
+            Location::BuiltIn(model) => {
+                let text = model.files.iter().find(|file| file.0 == name).map(|file| file.1);
                 return text.map(|text| Settings::parse(name.as_ref(), text)).transpose();
             }
         };
@@ -100,9 +100,9 @@ impl Location {
                 Some(folder) => Ok(folder),
                 None => Download::start(id, *offline, *progress)?.fetch_all(),
             },
-            Location::BuiltIn(editor) => Err(ModelError::Unsuitable(format!(
+            Location::BuiltIn(model) => Err(ModelError::Unsuitable(format!(
                 "{} is an adapter, not a whole model",
-                editor.name
+                model.name
             ))),
         }
     }

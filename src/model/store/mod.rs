@@ -18,7 +18,7 @@ pub use export::export;
 pub(super) use location::Location;
 pub(super) use manifest::without_weights;
 
-use super::catalogue::BuiltInEditor;
+use super::catalogue::BuiltIn;
 use super::error::{ModelError, Result};
 use super::load::LoadOptions;
 use super::settings::Settings;
@@ -29,15 +29,15 @@ pub(super) const BASE_KEY: &str = "base_model_name_or_path";
 /// Where an adapter's files are.
 pub(super) enum AdapterFiles {
     Folder(PathBuf),
-    BuiltIn(&'static BuiltInEditor),
+    BuiltIn(&'static BuiltIn),
 }
 
 impl AdapterFiles {
     pub fn open(&self) -> Result<Adapter> {
         let checkpoint = match self {
             AdapterFiles::Folder(folder) => Checkpoint::first_in(folder, &ADAPTER_FILES)?,
-            AdapterFiles::BuiltIn(editor) => {
-                Checkpoint::built_in(editor.name.as_ref(), editor.weights)?
+            AdapterFiles::BuiltIn(model) => {
+                Checkpoint::built_in(model.name.as_ref(), model.weights)?
             }
         };
         Adapter::new(&self.config()?, checkpoint)
@@ -46,9 +46,9 @@ impl AdapterFiles {
     pub fn config(&self) -> Result<Settings> {
         match self {
             AdapterFiles::Folder(folder) => Settings::read(&folder.join(ADAPTER_CONFIG)),
-            AdapterFiles::BuiltIn(editor) => Location::BuiltIn(editor)
+            AdapterFiles::BuiltIn(model) => Location::BuiltIn(model)
                 .settings(ADAPTER_CONFIG)?
-                .ok_or_else(|| ModelError::NotFound(format!("{} has no adapter", editor.name))),
+                .ok_or_else(|| ModelError::NotFound(format!("{} has no adapter", model.name))),
         }
     }
 }
@@ -77,7 +77,7 @@ impl Files {
     pub fn at(location: Location, options: &LoadOptions) -> Result<Files> {
         let name = location.name();
         let adapter = match &location {
-            Location::BuiltIn(editor) => AdapterFiles::BuiltIn(editor),
+            Location::BuiltIn(model) => AdapterFiles::BuiltIn(model),
             _ => match location.complete()? {
                 folder if folder.join(ADAPTER_CONFIG).exists() => AdapterFiles::Folder(folder),
                 base => {

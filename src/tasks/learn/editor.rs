@@ -28,11 +28,13 @@ pub struct EditorReport {
 
 /// Trains an editor from `from` to `to`, tunes its decoding, and writes its folder.
 ///
-/// `synthetic` triplets are trained on like `corrections`, but never held out.
+/// `synthetic` triplets are trained on like `corrections`, but never held out. A beam of width
+/// `beam` is tried beside greedy search.
 pub fn train_editor(
     recipe: &Recipe,
     [from, to]: [&str; 2],
     [corrections, synthetic]: [&[Triplet]; 2],
+    beam: usize,
     report: &mut dyn FnMut(Progress),
 ) -> Result<EditorReport> {
     let mut parts = recipe.split(corrections, |triplet| &triplet.src)?;
@@ -62,7 +64,7 @@ pub fn train_editor(
 
     report(Progress::Note(&format!("tuning on {} held-out corrections", parts[1].len())));
     let trained = Model::load(&workshop.staging().to_string_lossy(), &recipe.load)?;
-    let (config, gain) = tune(Corrector::new(trained, config)?, &parts[1])?;
+    let (config, gain) = tune(Corrector::new(trained, config)?, &parts[1], beam)?;
     workshop.add(CONFIG_FILE, &config.to_json())?;
     let purpose = format!(
         "An editor from {from} to {to}: it reads a source and its machine translation, and corrects it."

@@ -60,7 +60,11 @@ impl fmt::Display for Gain {
 }
 
 /// The settings that did best, and what to expect of them.
-pub fn tune(corrector: Corrector, held_out: &[&Triplet]) -> Result<(EditorConfig, Gain)> {
+pub fn tune(
+    corrector: Corrector,
+    held_out: &[&Triplet],
+    beam: usize,
+) -> Result<(EditorConfig, Gain)> {
     let start = EditorConfig {
         beam: 1,
         edit_penalty: 0.0,
@@ -94,9 +98,14 @@ pub fn tune(corrector: Corrector, held_out: &[&Triplet]) -> Result<(EditorConfig
     }
     try_greedy(&|best| EditorConfig { conservativeness: 1.0, ..best })?;
     let best = tuner.best(|_| true).config.clone();
-    // A beam weighs a whole edit against its cost, and so needs less of a penalty.
-    tuner.editor.model.found.clear();
-    tuner.try_search(EditorConfig { beam: 4, edit_penalty: best.edit_penalty / 3.0, ..best })?;
+    // A beam weighs a whole edit against its cost, so it is tried without penalties as well.
+    let is_penalised = best.edit_penalty + best.conservativeness > 0.0;
+    for search in
+        [Some(start), is_penalised.then_some(best)].into_iter().flatten().filter(|_| beam > 1)
+    {
+        tuner.editor.model.found.clear();
+        tuner.try_search(EditorConfig { beam, ..search })?;
+    }
 
     let by_fold: Vec<_> =
         (0..FOLDS).map(|fold| tuner.best(|index| index % FOLDS != fold)).collect();

@@ -1,6 +1,7 @@
 //! Workloads for checking, tuning and benchmarking kernels.
 
 use super::builder::{Builder, Built, Trial};
+use super::training::Training;
 use crate::compute::Executor;
 use crate::compute::plan::{
     Activation, Attention, Keys, Matmul, Norm, NormKind, Op, Predict, RelativeBias, Segment, Store,
@@ -68,6 +69,7 @@ pub enum Case {
         width: usize,
         vocabulary: usize,
     },
+    Training(Training),
 }
 
 impl Case {
@@ -86,6 +88,7 @@ impl Case {
             Case::Softmax { rows, width, log } => builder.softmax(rows, width, log),
             Case::Norm { rows, width, kind } => builder.norm(rows, width, kind),
             Case::Embed { rows, width, vocabulary } => builder.embed(rows, width, vocabulary),
+            Case::Training(case) => builder.training(case),
         }?;
         Ok(builder.finish())
     }

@@ -4,6 +4,7 @@ pub mod builder;
 pub mod cases;
 pub mod compare;
 pub mod suite;
+mod training;
 mod trials;
 
 use super::executor::GpuExecutor;

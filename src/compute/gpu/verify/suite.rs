@@ -1,7 +1,8 @@
 //! The cases that `check` runs. Their sizes avoid whole tiles on purpose.
 
 use super::cases::{AttentionShape, Case, Epilogue};
-use crate::compute::plan::{Activation, NormKind};
+use super::training::Training;
+use crate::compute::plan::{Activation, Criterion, NormKind};
 
 /// Which variants a case runs on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,6 +58,10 @@ pub fn further() -> Vec<(&'static str, Spread, Case)> {
     let feed_forward = |gated, gain| Case::FeedForward { shape: [21, 136, 48], gated, gain };
     let cross = attention(&[[4, 30], [9, 2], [1, 1], [40, 33]], 3, 36);
     let cross = AttentionShape { causal: false, bias: false, ..cross };
+    let step = |rows, sides, blocks| Case::Training(Training::Step { rows, sides, blocks });
+    let rows =
+        |activation, kind, criterion| Case::Training(Training::Rows(activation, kind, criterion));
+    let classes = Criterion::CrossEntropy { classes: 1029, smoothing: 0.1 };
     vec![
         ("product with ragged edges", Variants, Case::Product([35, 67, 132], Epilogue::default())),
         ("product of one row", Default, Case::Product([1, 5, 4], Epilogue::default())),
@@ -82,5 +87,23 @@ pub fn further() -> Vec<(&'static str, Spread, Case)> {
         ),
         ("softmax", Default, Case::Softmax { rows: 5, width: 37, log: false }),
         ("log-softmax", Default, Case::Softmax { rows: 3, width: 4099, log: true }),
+        ("step of an adapter", Default, step(301, [68, 12], 3)),
+        ("step of a whole matrix", Default, step(19, [1028, 1000], 1)),
+        ("cross-entropy", Default, rows(Activation::GeluTanh, NormKind::Rms, classes)),
+        (
+            "logistic loss",
+            Default,
+            rows(Activation::Tanh, NormKind::Layer, Criterion::Logistic { column: 2 }),
+        ),
+        (
+            "self-attention's gradient",
+            Default,
+            Case::Training(Training::Attention { crossed: false }),
+        ),
+        (
+            "cross-attention's gradient",
+            Default,
+            Case::Training(Training::Attention { crossed: true }),
+        ),
     ]
 }

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmOptions};
 use rten_tensor::NdTensorView;
 
-use super::small::{Right, View, multiply_add};
+use super::small::{Right, View, add_dots, multiply_add, multiply_rows, suits_dots};
 use super::weights::Weights;
 use crate::compute::ComputeError;
 use crate::compute::plan::{Apply, Outer};
@@ -12,7 +12,7 @@ use crate::compute::plan::{Apply, Outer};
 /// Weights that are wider than this both ways go to the matrix library.
 const THIN: usize = 128;
 /// Rows of a task, and of a stretch of a sum over rows. Their operands stay in cache.
-const BAND: usize = 48;
+const BAND: usize = 24;
 
 pub fn apply(
     op: &Apply,
@@ -44,6 +44,7 @@ pub fn apply(
             output,
         );
     }
+    let by_dots = suits_dots(depth, columns);
     let operand = |block: &View| {
         let mut right = Right::default();
         if op.reversed {
@@ -58,7 +59,11 @@ pub fn apply(
         start(rows);
         for (block, right) in operands.iter().enumerate() {
             let left = input.part([band * BAND, block * depth], [rows.len() / width, depth]);
-            multiply_add(left, right, op.scale, &mut rows[block * columns..], width);
+            let sums = &mut rows[block * columns..];
+            match by_dots {
+                true => add_dots(left, right.view(), op.scale, sums, width),
+                false => multiply_add(left, right, op.scale, sums, width),
+            }
         }
     });
     Ok(())
@@ -66,26 +71,47 @@ pub fn apply(
 
 pub fn outer(op: &Outer, gradient: View, input: View, sum: &mut [f32]) -> Result<(), ComputeError> {
     /// Fixed, so that rounding does not depend on the number of threads.
-    const ROWS_PER_TASK: usize = 4 * BAND;
+    const ROWS_PER_TASK: usize = 8 * BAND;
     let ([rows, width], depth) = (gradient.shape, input.shape[1] / op.blocks);
     let outputs = width / op.blocks;
     if op.blocks == 1 && depth.min(outputs) > THIN {
         return large(gradient.transposed(), input, op.scale, sum);
     }
+    // Vectors run along the longer side, so a tall gradient is summed as its transpose.
+    let is_tall = outputs > depth;
     let partial = |first: usize| {
-        let (mut partial, mut right) = (vec![0.0; sum.len()], Right::default());
+        let mut partial = vec![0.0; sum.len()];
         for first in (first..rows.min(first + ROWS_PER_TASK)).step_by(BAND) {
             let count = BAND.min(rows - first);
             for (block, partial) in partial.chunks_mut(outputs * depth).enumerate() {
-                right.set_rows(input.part([first, block * depth], [count, depth]).lines());
-                let left = gradient.part([first, block * outputs], [count, outputs]).transposed();
-                multiply_add(left, &right, op.scale, partial, depth);
+                let input = input.part([first, block * depth], [count, depth]);
+                let gradient = gradient.part([first, block * outputs], [count, outputs]);
+                let (left, right) = if is_tall { (input, gradient) } else { (gradient, input) };
+                multiply_rows(left.transposed(), right, op.scale, partial, right.shape[1]);
             }
         }
         partial
     };
     let partials: Vec<_> = (0..rows).into_par_iter().step_by(ROWS_PER_TASK).map(partial).collect();
-    partials.iter().for_each(|partial| super::rows::add(sum, partial));
+    let total = partials.into_iter().reduce(|mut total, partial| {
+        super::rows::add(&mut total, &partial);
+        total
+    });
+    for (sum, total) in
+        sum.chunks_mut(outputs * depth).zip(total.unwrap_or_default().chunks(outputs * depth))
+    {
+        if !is_tall {
+            super::rows::add(sum, total);
+            continue;
+        }
+        for (column, line) in total.chunks(outputs).enumerate() {
+            sum[column..]
+                .iter_mut()
+                .step_by(depth)
+                .zip(line)
+                .for_each(|(sum, value)| *sum += value);
+        }
+    }
     Ok(())
 }
 

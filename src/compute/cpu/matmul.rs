@@ -109,10 +109,10 @@ fn column_strips(matrix: &mut [f32], width: usize, columns: usize) -> Vec<&mut [
 }
 
 impl Panel {
-    fn pack(values: &mut [f32], inputs: usize, precision: Precision) -> Self {
+    fn pack(values: &[f32], inputs: usize, precision: Precision) -> Self {
         let shape = [values.len() / inputs, inputs];
         if precision != Precision::Int8 {
-            let weights = NdTensorView::from_data(shape, &*values).transposed();
+            let weights = NdTensorView::from_data(shape, values).transposed();
             return Panel::Float(FLOAT.with(|gemm| gemm.prepack_b(weights)));
         }
         let paired = BYTE.with(GemmExecutor::may_saturate);
@@ -130,7 +130,7 @@ impl<'a> Block<'a> {
         if precision != Precision::Int8 {
             return Ok(Block::Float(NdTensorView::from_data(shape, values)));
         }
-        let (bytes, steps) = quantize_rows(&mut values.to_vec(), inputs, Operand::Activations);
+        let (bytes, steps) = quantize_rows(values, inputs, Operand::Activations);
         let zero_point = &[ZERO_POINT; TILE_ROWS][..shape[0]];
         let rows = NdTensorView::from_data(shape, bytes.as_slice());
         let packed =
@@ -139,10 +139,14 @@ impl<'a> Block<'a> {
     }
 }
 
-fn quantize_rows(values: &mut [f32], width: usize, operand: Operand) -> (Vec<u8>, Vec<f32>) {
-    let mut bytes = vec![0; values.len()];
-    let rows = values.chunks_exact_mut(width).zip(bytes.chunks_exact_mut(width));
-    let steps = rows.map(|(row, bytes)| quantize(row, operand, bytes)).collect();
+fn quantize_rows(values: &[f32], width: usize, operand: Operand) -> (Vec<u8>, Vec<f32>) {
+    let (mut bytes, mut rotated) = (vec![0; values.len()], vec![0.0; width]);
+    let rows = values.chunks_exact(width).zip(bytes.chunks_exact_mut(width));
+    let steps = rows.map(|(row, bytes)| {
+        rotated.copy_from_slice(row);
+        quantize(&mut rotated, operand, bytes)
+    });
+    let steps = steps.collect();
     (bytes, steps)
 }
 

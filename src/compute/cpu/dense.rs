@@ -47,7 +47,7 @@ pub fn apply(
     let by_dots = suits_dots(depth, columns);
     let operand = |block: &View| {
         let mut right = Right::default();
-        if op.reversed {
+        if op.reversed != by_dots {
             right.set_rows(block.lines())
         } else {
             right.set_columns(block.lines())

@@ -34,6 +34,8 @@ pub mod metrics;
 pub mod model;
 pub mod report;
 pub mod search;
+#[cfg(feature = "server")]
+pub mod server;
 pub mod tasks;
 pub mod text;
 pub mod train;

@@ -20,7 +20,7 @@ pub struct DeviceArgs {
     precision: Option<Precision>,
     /// Tokens in one pass through the model; fewer need less memory [default: by the device]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
-    batch_rows: Option<u16>,
+    pub batch_rows: Option<u16>,
     /// Use only models that are already on this machine
     #[arg(long)]
     offline: bool,

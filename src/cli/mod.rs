@@ -5,6 +5,7 @@ mod augment;
 mod bench_kernels;
 mod bench_tasks;
 mod classify;
+mod completions;
 mod contrast;
 mod device;
 mod devices;
@@ -17,6 +18,8 @@ mod review;
 mod run;
 mod score;
 mod search;
+#[cfg(feature = "server")]
+mod serve;
 mod steer;
 mod train;
 mod translate;
@@ -57,6 +60,9 @@ enum Command {
     /// Make more training data: synthetic triplets, back-translation, noise
     #[command(subcommand)]
     Augment(augment::Command),
+    /// Serve translators' tools, scripts and a local page over HTTP
+    #[cfg(feature = "server")]
+    Serve(serve::Args),
     /// List, download, inspect, export and remove models
     Models(models::Args),
     /// List the devices that can run models
@@ -64,6 +70,8 @@ enum Command {
     /// Measure the speed of kernels or of whole tasks
     #[command(subcommand)]
     Bench(Bench),
+    /// Print a script that completes commands and options in your shell
+    Completions(completions::Args),
 }
 
 #[derive(Subcommand)]
@@ -87,6 +95,9 @@ pub fn main() -> ExitCode {
         Command::Score(args) => score::run(args),
         Command::Contrast(args) => contrast::run(args),
         Command::Augment(command) => augment::run(command),
+        #[cfg(feature = "server")]
+        Command::Serve(args) => serve::run(args),
+        Command::Completions(args) => completions::run(args),
         Command::Models(args) => models::run(args),
         Command::Devices(args) => devices::run(args),
         Command::Bench(Bench::Kernels(args)) => bench_kernels::run(args),

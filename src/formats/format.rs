@@ -82,6 +82,11 @@ fn list() -> String {
 }
 
 impl Format {
+    /// The file extensions of all formats.
+    pub fn extensions() -> impl Iterator<Item = &'static str> {
+        NAMES.iter().flat_map(|(_, names)| names.iter().copied())
+    }
+
     /// Whether it holds sources and targets side by side.
     pub fn is_bilingual(self) -> bool {
         !matches!(self, Format::Text | Format::Srt | Format::Vtt)

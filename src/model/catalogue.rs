@@ -91,7 +91,7 @@ impl Entry {
         from.is_none_or(|from| lists(&self.from, from)) && to.is_none_or(|to| lists(&self.to, to))
     }
 
-    fn allows_commercial_use(&self) -> bool {
+    pub(crate) fn allows_commercial_use(&self) -> bool {
         !self.licence.contains("-NC")
     }
 }

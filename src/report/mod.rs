@@ -8,7 +8,7 @@ mod changes;
 mod decisions;
 mod estimates;
 mod facts;
-mod page;
+pub(crate) mod page;
 mod tags;
 mod terminal;
 mod triplets;

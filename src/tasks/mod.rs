@@ -7,7 +7,7 @@ pub mod engine;
 mod error;
 mod estimate;
 pub mod learn;
-mod models;
+pub(crate) mod models;
 mod progress;
 pub mod raw;
 mod rules;

@@ -1,9 +1,8 @@
 //! What the tasks need from an engine. Tests implement these with models that misbehave.
 
-use super::engine::{
-    Alignment, Corrector, EngineError, Generator, Proposal, Request, Runtime, Translation,
-};
-use crate::model::Side;
+use super::engine::{Alignment, Corrector, EngineError, Generator, Proposal, Request, Translation};
+use crate::model::editor::Template;
+use crate::model::{Side, Tokenizer};
 use crate::search::Settings;
 
 /// A model that translates single sentences.
@@ -92,12 +91,11 @@ impl TranslationModel for Generator {
     }
 
     fn view(&self, text: &str) -> String {
-        view(&self.runtime, text)
+        view(self.runtime.tokenizer(), text)
     }
 
     fn token_count(&self, text: &str) -> usize {
-        // A text that cannot be encoded fails when it is translated, where the error has its index.
-        self.encoder().encode(text).map_or(0, |tokens| tokens.len())
+        self.encoder().count(text)
     }
 
     fn token_limit(&self) -> usize {
@@ -123,15 +121,11 @@ impl EditingModel for Corrector {
     }
 
     fn view(&self, text: &str) -> String {
-        view(&self.runtime, text)
+        view(self.runtime.tokenizer(), text)
     }
 
     fn fits(&self, source: &str, draft: &str) -> bool {
-        // No tokeniser makes more tokens than bytes, and no template is this long.
-        const TEMPLATE_TOKENS: usize = 64;
-        let limit = self.runtime.trained_tokens();
-        source.len() + draft.len() + TEMPLATE_TOKENS <= limit
-            || self.template().encode(source, draft).ok().is_none_or(|tokens| tokens.len() <= limit)
+        fits(self.template(), self.runtime.trained_tokens(), source, draft)
     }
 
     fn correct(
@@ -143,8 +137,14 @@ impl EditingModel for Corrector {
     }
 }
 
-fn view(runtime: &Runtime, text: &str) -> String {
-    let tokenizer = runtime.tokenizer();
+pub(crate) fn fits(template: &Template, limit: usize, source: &str, draft: &str) -> bool {
+    // No tokeniser makes more tokens than bytes, and no template is this long.
+    const TEMPLATE_TOKENS: usize = 64;
+    source.len() + draft.len() + TEMPLATE_TOKENS <= limit
+        || template.encode(source, draft).ok().is_none_or(|tokens| tokens.len() <= limit)
+}
+
+pub(crate) fn view(tokenizer: &Tokenizer, text: &str) -> String {
     tokenizer
         .encode_source(text)
         .map(|tokens| tokenizer.decode_visible(&tokens, Side::Source))

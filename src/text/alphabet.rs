@@ -7,6 +7,7 @@ use unicode_normalization::char::is_combining_mark;
 use super::words::UNKNOWN;
 
 /// What a tokeniser makes of each character met so far, so that no sentence needs tokenising to find out.
+#[derive(Clone)]
 pub(crate) struct Alphabet {
     /// The ASCII characters that pass unchanged, one bit each.
     ascii: u128,

@@ -94,8 +94,11 @@ impl Browser {
     /// Opens a page from a file, as a reviewer would.
     pub fn open(&mut self, page: &[u8]) {
         self.folder.write("review.html", page);
+        self.visit(&format!("file://{}", self.folder.path("review.html").display()));
+    }
+
+    pub fn visit(&mut self, url: &str) {
         self.events.clear();
-        let url = format!("file://{}", self.folder.path("review.html").display());
         self.call("Page.navigate", json!({"url": url}));
         self.wait(|message| message["method"] == "Page.loadEventFired");
     }
@@ -143,6 +146,11 @@ impl Browser {
     /// Presses the keys for exporting, and returns the downloaded file.
     pub fn export(&mut self) -> String {
         self.press("Control+s");
+        self.downloaded()
+    }
+
+    /// Waits for a download, and returns the file.
+    pub fn downloaded(&mut self) -> String {
         let done = self.wait(|message| message["params"]["state"] == "completed");
         self.folder.read(done["params"]["guid"].as_str().unwrap())
     }

@@ -1,4 +1,4 @@
-//! Scoring, the review page and applying decisions, as users meet them.
+//! Scoring, the review page, applying decisions and the server, as users meet them.
 
 mod apply;
 #[cfg(unix)]
@@ -11,4 +11,6 @@ mod page;
 mod real_files;
 mod sacrebleu;
 mod score;
+#[cfg(all(unix, feature = "server"))]
+mod server;
 mod support;

@@ -306,6 +306,8 @@ filters.addEventListener("input", ({ target }) => {
 });
 addEventListener("storage", onStorage);
 addEventListener("beforeunload", (event) => shelf.hasFailed && event.preventDefault());
+// For a page of the same origin that shows this one in a frame.
+window.currentDecisions = () => settle() && store.export();
 
 const typing = shelf.get("typing");
 drawHeader();

@@ -29,8 +29,8 @@ function writingOf(code) {
   }
 }
 
-function download(name, text) {
-  const href = URL.createObjectURL(new Blob([text], { type: "application/json" }));
+function download(name, content, type = "application/json") {
+  const href = URL.createObjectURL(new Blob([content], { type }));
   element("a", { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

@@ -29,13 +29,7 @@ pub struct Page<W>(Facts<Embedded<W>>);
 impl<W: Write> Page<W> {
     /// Writes what precedes the segments.
     pub fn new(mut out: W, header: &Header) -> io::Result<Self> {
-        let policy = format!(
-            "default-src 'none'; style-src {}; script-src {}; base-uri 'none'; \
-             form-action 'none'; require-trusted-types-for 'script'",
-            hash_source(STYLE),
-            hash_source(SCRIPT)
-        );
-        out.write_all(HEAD.replace("{policy}", &policy).as_bytes())?;
+        out.write_all(HEAD.replace("{policy}", &policy("")).as_bytes())?;
         write!(
             out,
             "<style>{STYLE}</style>\n{BODY}<script type=\"application/json\" id=\"facts\">"
@@ -57,6 +51,16 @@ impl<W: Write> Page<W> {
         writeln!(out, "<script type=\"module\">{SCRIPT}</script>")?;
         Ok(out)
     }
+}
+
+/// A content policy that allows the page's own style and script, and those from `more` sources.
+pub(crate) fn policy(more: &str) -> String {
+    format!(
+        "default-src 'none'; style-src {}{more}; script-src {}{more}; base-uri 'none'; \
+         form-action 'none'; require-trusted-types-for 'script'",
+        hash_source(STYLE),
+        hash_source(SCRIPT)
+    )
 }
 
 /// Lets the policy allow exactly this text. Browsers hash it with plain line feeds.

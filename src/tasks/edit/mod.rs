@@ -35,6 +35,7 @@ pub struct EditOptions {
 /// println!("{}", outcome.target.text);
 /// # Ok::<(), postedit::tasks::TaskError>(())
 /// ```
+#[derive(Clone)]
 pub struct Editor<Model = Corrector> {
     /// The engine, for its settings and statistics.
     pub model: Model,

@@ -55,7 +55,16 @@ pub struct SourceEncoder<'a> {
     parse_special_tokens: bool,
 }
 
-impl SourceEncoder<'_> {
+impl<'a> SourceEncoder<'a> {
+    pub(crate) fn new(tokenizer: &'a Tokenizer, direction: &'a Direction) -> Self {
+        SourceEncoder { tokenizer, direction, parse_special_tokens: false }
+    }
+
+    /// A text that cannot be encoded counts as empty, and fails when it is translated.
+    pub(crate) fn count(self, text: &str) -> usize {
+        self.encode(text).map_or(0, |tokens| tokens.len())
+    }
+
     /// The encoder's input for `text`. Split texts longer than [`Runtime::trained_tokens`].
     pub fn encode(self, text: &str) -> Result<Vec<u32>> {
         let text = format!("{}{text}", self.direction.text_prefix);
@@ -76,7 +85,7 @@ pub struct Generator {
     pub parse_special_tokens: bool,
     from: Option<String>,
     to: Option<String>,
-    direction: Direction,
+    pub(crate) direction: Direction,
     conventions: Conventions,
 }
 
@@ -157,8 +166,8 @@ impl Generator {
 
     /// Turns texts into the encoder's input. Unlike the generator, threads can share it.
     pub fn encoder(&self) -> SourceEncoder<'_> {
-        let (tokenizer, direction) = (&**self.runtime.tokenizer(), &self.direction);
-        SourceEncoder { tokenizer, direction, parse_special_tokens: self.parse_special_tokens }
+        let encoder = SourceEncoder::new(self.runtime.tokenizer(), &self.direction);
+        SourceEncoder { parse_special_tokens: self.parse_special_tokens, ..encoder }
     }
 
     /// Returns at least one translation of each request, best first, and calls `finished` with the

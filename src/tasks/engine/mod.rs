@@ -37,6 +37,9 @@ pub enum EngineError {
         /// The model's limit.
         limit: usize,
     },
+    /// A model that is shared between threads gave up on the inputs.
+    #[error("the model stopped before it had answered")]
+    Stopped,
 }
 
 impl EngineError {
@@ -50,7 +53,7 @@ impl EngineError {
     }
 
     /// Gives a failure another index, where inputs and the work on them are not one to one.
-    pub(super) fn renumbered(mut self, input_of: impl FnOnce(usize) -> usize) -> Self {
+    pub(crate) fn renumbered(mut self, input_of: impl FnOnce(usize) -> usize) -> Self {
         if let EngineError::TooLong { index, .. }
         | EngineError::Search(SearchError::NotFinite { index }) = &mut self
         {

@@ -49,6 +49,7 @@ pub struct TranslateOptions {
 /// println!("{}", outcome.target.text);
 /// # Ok::<(), postedit::tasks::TaskError>(())
 /// ```
+#[derive(Clone)]
 pub struct Translator<Model = Generator> {
     /// The engine, for its statistics and for work without guards.
     pub model: Model,

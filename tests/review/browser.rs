@@ -151,7 +151,10 @@ impl Browser {
 
     /// Waits for a download, and returns the file.
     pub fn downloaded(&mut self) -> String {
-        let done = self.wait(|message| message["params"]["state"] == "completed");
+        let done = self.wait(|message| {
+            message["method"] == "Browser.downloadProgress"
+                && message["params"]["state"] == "completed"
+        });
         self.folder.read(done["params"]["guid"].as_str().unwrap())
     }
 }

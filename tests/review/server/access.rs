@@ -91,9 +91,9 @@ fn bad_requests_are_explained_and_no_text_is_logged() {
 
 #[test]
 fn a_full_queue_refuses_until_a_client_hangs_up() {
-    let server = Server::start("--max-requests 1 --from en --to de");
+    let server = Server::start("--max-requests 1 --beam 1 --from en --to de");
     // Far more than the model could finish while this test runs.
-    let body = json!({"q": "The gate is open. ".repeat(20_000), "source": "en", "target": "de"});
+    let body = json!({"q": "The gate is open. ".repeat(10_000), "source": "en", "target": "de"});
     let mut long = server.hold(TRANSLATE, body.to_string().len());
     let refused = server.send(TRANSLATE, &[], FORM);
     assert!(refused.head.contains("retry-after: 1"));
@@ -108,7 +108,7 @@ fn a_full_queue_refuses_until_a_client_hangs_up() {
     while server.metric("requests_in_progress") > 0.0 {
         pause();
     }
-    assert!(server.metric("sentences_total") < 20_000.0);
+    assert!(server.metric("sentences_total") < 10_000.0);
     server.send(TRANSLATE, &[], FORM).json();
 }
 

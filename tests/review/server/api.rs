@@ -67,14 +67,17 @@ fn a_completion_continues_the_prefix() {
 
 #[test]
 fn the_model_that_was_used_longest_ago_makes_room() {
-    let mut server = Server::start("--max-models 2");
+    let mut server = Server::start("--max-models 2 --model m2m100");
     for to in ["de", "fr", "de", "ro", "de", "fr"] {
         server.post("/v1/translate", request(to, [])).json();
     }
     server.terminate();
     let log = server.ended();
-    let loads = log.lines().filter_map(|line| line.strip_prefix("Loaded t5 for en to "));
-    assert_eq!(Vec::from_iter(loads.map(|rest| &rest[..2])), ["de", "fr", "ro", "fr"]);
+    let loads = log.lines().filter_map(|line| line.strip_prefix("Loaded ")?.split_once(" on "));
+    assert_eq!(
+        Vec::from_iter(loads.map(|(load, _device)| load)),
+        ["t5 for en to de", "t5 for en to fr", "m2m100 for en to ro", "t5 for en to fr"]
+    );
 }
 
 #[test]

@@ -23,7 +23,7 @@ const DEVICE: &str = "--device cpu --precision f32 --offline";
 pub fn desk() -> Folder {
     let [en, de] = [SOURCES, DRAFTS].map(|lines| lines.join("\n") + "\n");
     let folder = Folder::with(&[("en", &en), ("de", &de), ("job.xlf", XLIFF)]);
-    for model in ["t5", "t5-editor"] {
+    for model in ["t5", "t5-editor", "m2m100"] {
         let fixture = repository("tests/fixtures/models").join(model);
         std::os::unix::fs::symlink(fixture, folder.path(model)).unwrap();
     }

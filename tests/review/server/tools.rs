@@ -30,10 +30,7 @@ fn libre_translate_takes_forms_queries_and_json() {
     assert!((1..=2).contains(&others.len()) && !others.contains(&more["translatedText"]), "{more}");
 
     let languages = server.send("GET /languages", &FORM, "api_key=").json();
-    assert_eq!(
-        languages[1],
-        json!({"code": "en", "name": "English", "targets": ["de", "fr", "ro"]})
-    );
+    assert_eq!(languages[1], json!({"code": "en", "name": "English", "targets": ["de", "fr"]}));
     let german = "Die Brücke wurde nach dem Krieg gebaut und verbindet noch heute die beiden Ufer.";
     assert_eq!(each(&server.post("/detect", json!({"q": german})).json(), "language"), ["de"]);
     let same = server.post("/translate", json!({"q": german, "source": "auto", "target": "de"}));
@@ -61,7 +58,7 @@ fn opus_cat_gets_words_that_rebuild_both_texts() {
     let server = Server::start("");
     let query = "tokenCode=0&srcLangCode=en&trgLangCode=de&modelTag=%22%22";
     let pairs = server.get("/MtRestService/ListSupportedLanguagePairs?tokenCode=0").json();
-    assert_eq!(pairs, json!(["en-de", "en-fr", "en-ro"]));
+    assert_eq!(pairs, json!(["en-de", "en-fr"]));
     let tags = server.get(&format!("/MtRestService/GetLanguagePairModelTags?{query}"));
     assert_eq!(tags.json(), json!([]));
     server.post(&format!("/MtRestService/PreOrderBatch?{query}"), json!(SOURCES)).json();
@@ -90,7 +87,7 @@ fn published_clients_work_unchanged() {
     const PYTHON: &str = "import sys; from libretranslatepy import LibreTranslateAPI
 url, key, text = sys.argv[1:]
 api = LibreTranslateAPI(url, key)
-assert api.detect(text)[0]['language'] == 'en' and len(api.languages()) == 4
+assert api.detect(text)[0]['language'] == 'en' and len(api.languages()) == 3
 print(api.translate(text, 'en', 'de'))";
     const NODE: &str = "const [apiurl, apiKey, query] = process.argv.slice(1);
 require('libretranslate').translate({ query, target: 'de', apiurl, apiKey }).then(console.log)";

@@ -123,7 +123,7 @@ def load(options: argparse.Namespace, lines: list[str]) -> None:
         alone = median(client.seconds(line) for line in lines[:9])
         with ThreadPoolExecutor(1) as pool:
             large = pool.submit(Client(port).seconds, lines)
-            waits = []
+            waits: list[float] = []
             while not large.done():
                 time.sleep(0.2)
                 waits.append(client.seconds(lines[len(waits) % 9]))
@@ -205,7 +205,7 @@ def main() -> None:
     parser.add_argument("--src", type=Path, required=True, help="English, a sentence a line")
     parser.add_argument("--model", default="google-t5/t5-small")
     parser.add_argument("--postedit", default="target/release/postedit")
-    parser.add_argument("--lines", type=int, default=512)
+    parser.add_argument("--lines", type=int, default=384)
     parser.add_argument("--repeats", type=int, default=3, help="of the throughput comparison")
     parser.add_argument("--seconds", type=float, default=600, help="of the soak")
     parser.add_argument("--rate", type=float, default=20, help="requests a second in the soak")

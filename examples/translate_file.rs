@@ -8,7 +8,8 @@ use postedit::formats::{Document, Mark, Options, Output};
 use postedit::tasks::Translator;
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let [input, output] = &Vec::from_iter(std::env::args_os().skip(1).map(PathBuf::from))[..] else {
+    let [input, output] = &Vec::from_iter(std::env::args_os().skip(1).map(PathBuf::from))[..]
+    else {
         return Err("name the file to read and the file to write".into());
     };
     let mut document = Document::open(Some(input), &Options::default())?;

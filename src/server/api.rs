@@ -1,5 +1,6 @@
 //! The server's own API for texts.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use axum::Json;
@@ -121,7 +122,9 @@ pub async fn complete(call: Call) -> Result<Json<Value>> {
         let found = generator.generate(&[request], &mut |_| {})?.concat();
         // The model's spelling of the prefix may differ from the user's, which is the one to keep.
         let respelled = tokenizer.decode_visible(&typed, Side::Target);
-        let completions = found.iter().map(|found| {
+        // Different tokens can spell the same text.
+        let mut seen = HashSet::new();
+        let completions = found.iter().filter(|found| seen.insert(&found.visible)).map(|found| {
             let same = found.visible.chars().zip(respelled.chars()).take_while(|(a, b)| a == b);
             let rest = &found.visible[same.map(|(same, _)| same.len_utf8()).sum()..];
             let rest = if prefix.ends_with(char::is_whitespace) { rest.trim_start() } else { rest };

@@ -7,6 +7,8 @@ use crate::model::language::primary;
 
 /// More text than this makes no guess better.
 const SAMPLE_BYTES: usize = 4096;
+/// On news text, even of three words, a guess with this confidence is hardly ever wrong.
+const SURE: f64 = 0.5;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Detected {
@@ -24,7 +26,8 @@ pub fn guess(text: &str, likely: &[&str]) -> Detected {
         let known = Lang::all().iter().filter(|known| likely.contains(&&*primary(known.code())));
         Detector::with_allowlist(known.copied().collect()).detect(text)
     };
-    let likelier = (!free.as_ref().is_some_and(Info::is_reliable)).then(among_likely).flatten();
+    let likelier =
+        free.as_ref().is_none_or(|free| free.confidence() < SURE).then(among_likely).flatten();
     let chosen = likelier.as_ref().or(free.as_ref()).map(Info::lang);
     // Among few languages any guess looks sure, so only an open one has a confidence.
     let agreeing = free.filter(|free| chosen == Some(free.lang()));

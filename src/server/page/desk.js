@@ -14,6 +14,8 @@ const NOTHING_TO_DO = {
 };
 /** For each task, the targets of each source. */
 let languages;
+/** The pair to start from. */
+let usual;
 let file = null;
 /** The output of the job that is under review. */
 let result = null;
@@ -83,8 +85,8 @@ function showReview(page) {
 function choose(chosen) {
   file = chosen ?? null;
   complain("");
-  if (/(xlf|xliff|tmx)$/i.test(file?.name)) draw("", "");
-  else draw();
+  if (/(xlf|xliff|\.tmx|\.po)$/i.test(file?.name)) draw("", "");
+  else draw(fields.from.value || usual.source.code, fields.to.value || usual.target.code);
 }
 
 function pastedFiles(task) {
@@ -166,7 +168,7 @@ frame.addEventListener("load", () => frame.contentWindow.focus());
 await attempt(async () => {
   const read = async (path) => (await ask(path)).json();
   const [served, settings] = await Promise.all(["v1/languages", "frontend/settings"].map(read));
-  languages = served;
+  [languages, usual] = [served, settings.language];
   byId("key").hidden = !settings.keyRequired;
-  draw(settings.language.source.code, settings.language.target.code);
+  choose(null);
 });

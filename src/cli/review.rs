@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use postedit::formats::{Document, Output};
 use postedit::jobs::{BoxError, Job, Record, Summary};
-use postedit::report::{Facts, Header, Page, Run, harmless, terminal_diff};
+use postedit::report::{Facts, Header, Page, Run, harmless, public_name, terminal_diff};
 
 /// How many flagged segments, and how many edits, are shown unasked.
 const SHOWN: usize = 10;
@@ -60,9 +60,10 @@ pub fn header(document: &Document) -> Header {
 
 /// The same for the folders of models.
 pub fn public(run: &Run) -> Run {
-    let name =
-        |model: &str| if Path::new(model).is_dir() { last_part(model) } else { model.to_owned() };
-    Run { model: run.model.split(" + ").map(name).collect::<Vec<_>>().join(" + "), ..run.clone() }
+    Run {
+        model: run.model.split(" + ").map(public_name).collect::<Vec<_>>().join(" + "),
+        ..run.clone()
+    }
 }
 
 fn last_part(path: &str) -> String {

@@ -45,6 +45,9 @@ pub struct Args {
     /// Editor to use for its language pair; repeatable [default: the built-in one]
     #[arg(long, value_name = "ID|DIR", help_heading = "Models")]
     editor: Vec<String>,
+    /// Quality estimator [default: the built-in one]
+    #[arg(long, value_name = "ID|DIR", help_heading = "Models")]
+    estimator: Option<String>,
     /// Hypotheses kept at each step of a translation [default: the model's, or 4]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=64), help_heading = "Models")]
     beam: Option<u16>,
@@ -79,6 +82,7 @@ pub fn run(args: Args) -> Result<()> {
         hosts: args.allow_host,
         models: args.model,
         editors: args.editor,
+        estimator: args.estimator,
         from: args.from,
         to: args.to,
         beam: args.beam.map(usize::from),

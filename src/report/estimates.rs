@@ -66,7 +66,7 @@ impl fmt::Display for EstimateSummary {
 
 /// Offsets count characters.
 #[derive(Serialize)]
-struct Tag {
+pub(crate) struct Tag {
     start: usize,
     end: usize,
     tag: &'static str,
@@ -120,7 +120,7 @@ impl<W: Write> EstimateFacts<W> {
     }
 }
 
-fn tags(tagged: &[Tagged], text: &str) -> Vec<Tag> {
+pub(crate) fn tags(tagged: &[Tagged], text: &str) -> Vec<Tag> {
     let (mut bytes, mut characters) = (0, 0);
     let mut count_up_to = |offset: usize| {
         characters += text

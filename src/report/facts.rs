@@ -1,6 +1,7 @@
 //! A job's records as one JSON document, written as they arrive.
 
 use std::io::{self, Write};
+use std::path::Path;
 
 use serde::Serialize;
 
@@ -31,6 +32,12 @@ pub struct Run {
     pub device: String,
     /// How long the job took.
     pub seconds: f64,
+}
+
+/// A model's name for others to see. Where its folder lies is none of their business.
+pub fn public_name(model: &str) -> String {
+    let folder = Path::new(model).file_name().filter(|_| Path::new(model).is_dir());
+    folder.map_or_else(|| model.to_owned(), |name| name.to_string_lossy().into_owned())
 }
 
 /// One record as scripts and the page see it. Tags stand in its texts as they do in the file.

@@ -6,7 +6,7 @@
 mod apply;
 mod changes;
 mod decisions;
-mod estimates;
+pub(crate) mod estimates;
 mod facts;
 pub(crate) mod page;
 mod tags;
@@ -16,7 +16,7 @@ mod triplets;
 pub use apply::Applied;
 pub use decisions::{Decision, Decisions, Error, Verdict};
 pub use estimates::{EstimateFacts, EstimateSummary};
-pub use facts::{Facts, Header, Run};
+pub use facts::{Facts, Header, Run, public_name};
 pub use page::Page;
 pub use tags::{Tag, without_tags};
 pub use terminal::{harmless, terminal_diff};

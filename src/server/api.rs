@@ -13,9 +13,11 @@ use super::App;
 use super::call::Call;
 use super::failure::{Failure, Result};
 use super::limits::check_count;
-use super::models::Served;
 use super::offers::Pair;
+use super::shared::Drafted;
+use super::shelf::Served;
 use crate::model::Side;
+use crate::report::estimates::tags;
 use crate::search::Settings;
 use crate::tasks::TranslationModel;
 use crate::tasks::engine::{EngineError, Request};
@@ -49,6 +51,11 @@ fn segments<S: DeserializeOwned>(call: &mut Call) -> Result<(Pair, Vec<S>)> {
     Ok((Pair::new(&from, &to)?, segments))
 }
 
+fn drafts(call: &mut Call) -> Result<(Pair, Vec<Drafted>)> {
+    let (pair, segments) = segments::<Draft>(call)?;
+    Ok((pair, segments.into_iter().map(|one| (one.source.into(), one.draft.into())).collect()))
+}
+
 fn described(Outcome { target, flags, rules, .. }: &Outcome) -> Value {
     json!({"target": target.text, "flags": flags, "rules": rules})
 }
@@ -75,15 +82,32 @@ pub async fn translate(call: Call) -> Result<Json<Value>> {
 
 pub async fn edit(call: Call) -> Result<Json<Value>> {
     call.work(|call| {
-        let (pair, segments) = segments::<Draft>(call)?;
-        let pairs: Vec<(Markup, Markup)> =
-            segments.into_iter().map(|one| (one.source.into(), one.draft.into())).collect();
+        let (pair, pairs) = drafts(call)?;
         let Served { mut task, model } = call.app.models.editor(&pair, &call.interest)?;
         let outcomes = task.edit(&pairs, &mut |_| {})?;
         let segments = outcomes.iter().zip(&pairs).map(|(outcome, (_, draft))| {
             let mut segment = described(outcome);
             segment["changed"] = (outcome.target.text != draft.text).into();
             segment
+        });
+        Ok(Json(json!({"model": model, "segments": Value::from_iter(segments)})))
+    })
+    .await
+}
+
+pub async fn estimate(call: Call) -> Result<Json<Value>> {
+    call.work(|call| {
+        let (pair, pairs) = drafts(call)?;
+        let Served { task, model } = call.app.models.estimator(&pair, &call.interest)?;
+        let estimates = task.estimate(pairs.clone())?;
+        let segments = estimates.iter().zip(&pairs).map(|(estimate, (source, draft))| {
+            json!({
+                "score": estimate.score,
+                "words": tags(&estimate.words, &draft.text),
+                "gaps": tags(&estimate.gaps, &draft.text),
+                "source_words": tags(&estimate.source_words, &source.text),
+                "flags": estimate.flags,
+            })
         });
         Ok(Json(json!({"model": model, "segments": Value::from_iter(segments)})))
     })

@@ -17,6 +17,8 @@ pub struct Config {
     pub models: Vec<String>,
     /// Editors, which come before the built-in ones.
     pub editors: Vec<String>,
+    /// Replaces the built-in estimator.
+    pub estimator: Option<String>,
     /// The only source languages to serve. None means all that the models know.
     pub from: Vec<String>,
     /// The only target languages to serve.
@@ -50,6 +52,7 @@ impl Default for Config {
             hosts: Vec::new(),
             models: Vec::new(),
             editors: Vec::new(),
+            estimator: None,
             from: Vec::new(),
             to: Vec::new(),
             beam: None,

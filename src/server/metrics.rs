@@ -43,7 +43,9 @@ pub async fn show(State(app): State<Arc<App>>, headers: HeaderMap) -> Result<Str
     check_key(&app.config, &headers, &[])?;
     let Totals { responses, waited, worked, rounds, sentences } = lock(&app.metrics.0).clone();
     let models = &app.models;
-    let loaded = models.translators.loaded_pairs().len() + models.editors.loaded_pairs().len();
+    let loaded = models.translators.loaded_pairs().len()
+        + models.editors.loaded_pairs().len()
+        + models.estimators.loaded_pairs().len();
     let mut text = String::from("# TYPE postedit_responses_total counter\n");
     for (status, count) in responses {
         text += &format!("postedit_responses_total{{status=\"{status}\"}} {count}\n");

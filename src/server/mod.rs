@@ -30,6 +30,7 @@ mod page;
 mod rounds;
 mod routes;
 mod shared;
+mod shelf;
 mod word_links;
 
 use std::io;

@@ -1,87 +1,27 @@
-//! Loads models when they are first needed, and keeps the latest few.
+//! Sets up the model of each task as the server's settings say.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use super::Config;
 use super::failure::{Failure, Result};
 use super::metrics::Metrics;
 use super::offers::{Offer, Offers, Pair};
 use super::rounds::Interest;
-use super::shared::{AfterRound, SharedCorrector, SharedGenerator};
-use super::{Config, lock};
+use super::shared::{AfterRound, SharedCorrector, SharedEstimator, SharedGenerator};
+use super::shelf::{Served, Shelf};
+use crate::compute::Precision;
 use crate::formats::{read_glossary, read_rules};
-use crate::model::Model;
-use crate::model::catalogue::BUILT_IN_EDITORS;
+use crate::model::catalogue::{BUILT_IN_EDITORS, DEFAULT_ESTIMATOR};
+use crate::model::{Model, store};
 use crate::search::Settings;
-use crate::tasks::engine::{Corrector, EngineError, Generator, Runtime};
-use crate::tasks::{EditOptions, Editor, TranslateOptions, Translator};
+use crate::tasks::engine::{Corrector, Generator, Runtime};
+use crate::tasks::{EditOptions, Editor, Estimator, TranslateOptions, Translator};
 use crate::text::{Glossary, Rule};
-
-/// A task for one request.
-#[derive(Clone)]
-pub struct Served<T> {
-    pub task: T,
-    pub model: String,
-}
-
-/// The models of one kind.
-pub struct Shelf<T> {
-    pub offers: Offers,
-    /// The one that was used last comes last.
-    loaded: Mutex<Vec<(Pair, Served<T>)>>,
-    /// Models load one at a time, while those that are loaded go on working.
-    loading: Mutex<()>,
-    capacity: usize,
-    is_running: fn(&T) -> bool,
-}
-
-impl<T: Clone> Shelf<T> {
-    fn new(offers: Offers, config: &Config, is_running: fn(&T) -> bool) -> Self {
-        let (loaded, loading) = Default::default();
-        Shelf { offers, loaded, loading, capacity: config.max_models.max(1).into(), is_running }
-    }
-
-    pub fn loaded_pairs(&self) -> Vec<Pair> {
-        lock(&self.loaded).iter().map(|(pair, _)| pair.clone()).collect()
-    }
-
-    fn find(&self, pair: &Pair) -> Option<Served<T>> {
-        let mut loaded = lock(&self.loaded);
-        loaded.retain(|(_, served)| (self.is_running)(&served.task));
-        let place = loaded.iter().position(|(own, _)| own == pair)?;
-        loaded[place..].rotate_left(1);
-        loaded.last().map(|(_, served)| served.clone())
-    }
-
-    fn get(
-        &self,
-        pair: &Pair,
-        interest: &Interest,
-        load: impl FnOnce(&str) -> Result<T>,
-    ) -> Result<Served<T>> {
-        if let Some(served) = self.find(pair) {
-            return Ok(served);
-        }
-        let offer = self.offers.find(pair)?;
-        let _turn = lock(&self.loading);
-        if let Some(served) = self.find(pair) {
-            return Ok(served);
-        }
-        if interest.is_gone() {
-            return Err(EngineError::Stopped.into());
-        }
-        let served = Served { task: load(&offer.model)?, model: offer.public_name() };
-        let mut loaded = lock(&self.loaded);
-        if loaded.len() == self.capacity {
-            loaded.remove(0);
-        }
-        loaded.push((pair.clone(), served.clone()));
-        Ok(served)
-    }
-}
 
 pub struct Models {
     pub translators: Shelf<Translator<SharedGenerator>>,
     pub editors: Shelf<Editor<SharedCorrector>>,
+    pub estimators: Shelf<SharedEstimator>,
     rules: Vec<Rule>,
     config: Arc<Config>,
     metrics: Arc<Metrics>,
@@ -93,9 +33,11 @@ impl Models {
         let rules = config.rules.as_ref().map(|path| read_rules(path, None)).transpose()?;
         let translators = Offers::new("translates", translators(&config)?, &config);
         let editors = Offers::new("edits", editors(&config)?, &config);
+        let estimators = Offers::new("estimates", vec![estimator(&config)?], &config);
         let models = Models {
-            translators: Shelf::new(translators, &config, |task| task.model.remote.is_running()),
-            editors: Shelf::new(editors, &config, |task| task.model.remote.is_running()),
+            translators: Shelf::new(translators, &config),
+            editors: Shelf::new(editors, &config),
+            estimators: Shelf::new(estimators, &config),
             rules: rules.unwrap_or_default(),
             config,
             metrics,
@@ -121,7 +63,7 @@ impl Models {
         pair: &Pair,
         interest: &Interest,
     ) -> Result<Served<Translator<SharedGenerator>>> {
-        let mut served = self.translators.get(pair, interest, |model| {
+        self.translators.get(pair, interest, |model| {
             let (glossary, rules) = (self.glossary(&pair.from, &pair.to)?, self.rules.clone());
             let mut generator =
                 Generator::load(&[model], Some(&pair.from), Some(&pair.to), &self.config.load)?;
@@ -132,9 +74,7 @@ impl Models {
             settings.validate().map_err(Failure::internal)?;
             let options = TranslateOptions { glossary, rules, ..TranslateOptions::default() };
             Ok(Translator::new(SharedGenerator::new(generator, settings, after)?, options))
-        })?;
-        served.task.model.interest = interest.clone();
-        Ok(served)
+        })
     }
 
     pub fn editor(
@@ -142,15 +82,23 @@ impl Models {
         pair: &Pair,
         interest: &Interest,
     ) -> Result<Served<Editor<SharedCorrector>>> {
-        let mut served = self.editors.get(pair, interest, |model| {
+        self.editors.get(pair, interest, |model| {
             let (glossary, rules) = (self.glossary(&pair.from, &pair.to)?, self.rules.clone());
             let mut corrector = Corrector::load(Some(model), None, None, &self.config.load)?;
             let after = self.start(&mut corrector.runtime, pair);
             let options = EditOptions { glossary, rules };
             Ok(Editor::new(SharedCorrector::new(corrector, after)?, options))
-        })?;
-        served.task.model.interest = interest.clone();
-        Ok(served)
+        })
+    }
+
+    pub fn estimator(&self, pair: &Pair, interest: &Interest) -> Result<Served<SharedEstimator>> {
+        self.estimators.get(pair, interest, |model| {
+            let mut estimator =
+                Estimator::load(&[model], Some(&pair.from), Some(&pair.to), &self.config.load)?;
+            estimator.set_batch_rows(self.config.batch_rows);
+            let after = self.announce(model, pair, estimator.device());
+            SharedEstimator::new(estimator, after)
+        })
     }
 
     fn glossary(&self, from: &str, to: &str) -> Result<Glossary> {
@@ -159,19 +107,22 @@ impl Models {
         Ok(glossary.transpose().map_err(Failure::internal)?.unwrap_or_default())
     }
 
-    /// Announces a model that has loaded.
-    fn start(&self, runtime: &mut Runtime, Pair { from, to }: &Pair) -> AfterRound {
-        let (log, metrics) = (self.config.log, self.metrics.clone());
-        let warn = move |runtime: &mut Runtime| {
-            runtime.take_warnings().iter().for_each(|warning| log(format!("warning: {warning}")));
-        };
+    fn start(&self, runtime: &mut Runtime, pair: &Pair) -> AfterRound {
         runtime.set_batch_rows(self.config.batch_rows);
-        let (model, device, precision) = (runtime.model(), runtime.device(), runtime.precision());
-        log(format!("Loaded {model} for {from} to {to} on {device}, {precision}"));
-        warn(runtime);
-        Box::new(move |runtime, sentences, worked| {
+        self.announce(runtime.model(), pair, (runtime.device(), runtime.precision()))
+    }
+
+    fn announce(
+        &self,
+        model: &str,
+        pair: &Pair,
+        (device, precision): (String, Precision),
+    ) -> AfterRound {
+        let (log, metrics) = (self.config.log, self.metrics.clone());
+        log(format!("Loaded {model} for {} to {} on {device}, {precision}", pair.from, pair.to));
+        Box::new(move |warnings, sentences, worked| {
             metrics.count_round(sentences, worked);
-            warn(runtime);
+            warnings.iter().for_each(|warning| log(format!("warning: {warning}")));
         })
     }
 }
@@ -197,4 +148,11 @@ fn editors(config: &Config) -> Result<Vec<Offer>> {
         offers.push(Offer::new(editor.name, &own.from, &own.to));
     }
     Ok(offers)
+}
+
+fn estimator(config: &Config) -> Result<Offer> {
+    if let Some(name) = &config.estimator {
+        store::pull(name, &config.load).map_err(Failure::internal)?;
+    }
+    Ok(Offer::of_any_language(config.estimator.as_deref().unwrap_or(DEFAULT_ESTIMATOR), config))
 }

@@ -1,7 +1,6 @@
 //! Which model serves which languages. A request chooses only the languages.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 
 use super::Config;
 use super::failure::{Failure, Result};
@@ -54,15 +53,18 @@ impl Offer {
         Offer { model: model.to_owned(), from, to }
     }
 
-    /// Tries languages on a model: those that `config` names, or else all with two letters.
+    /// All languages that `config` names, or else all with two letters.
+    pub fn of_any_language(model: &str, config: &Config) -> Self {
+        let all = isolang::languages().filter_map(|language| language.to_639_1()).map(primary);
+        let all = Vec::from_iter(BTreeSet::from_iter(all));
+        let [from, to] = [&config.from, &config.to]
+            .map(|named| if named.is_empty() { all.clone() } else { named.clone() });
+        Offer { model: model.to_owned(), from, to }
+    }
+
+    /// Those of them that a model accepts.
     pub fn of_model(model: &Model, config: &Config) -> Result<Self> {
-        let [from, to] = [&config.from, &config.to].map(|named| match &named[..] {
-            [] => {
-                let codes = isolang::languages().filter_map(|language| language.to_639_1());
-                codes.map(primary).collect()
-            }
-            _ => BTreeSet::from_iter(named.iter().cloned()),
-        });
+        let Offer { from, to, .. } = Offer::of_any_language(&model.name, config);
         let knows = |from: &str, to: &str| model.direction(Some(from), Some(to)).is_ok();
         let mut pairs = from.iter().flat_map(|from| to.iter().map(move |to| (from, to)));
         let Some((source, target)) = pairs.find(|(from, to)| knows(from, to)) else {
@@ -85,13 +87,6 @@ impl Offer {
         let entries = catalogue::entries().iter();
         let usable = entries.filter(|entry| entry.allows_commercial_use() && is_at_hand(&entry.id));
         usable.map(|entry| Offer::new(&entry.id, &entry.from, &entry.to)).collect()
-    }
-
-    /// The model's name for clients. A folder's path is none of their business.
-    pub fn public_name(&self) -> String {
-        let path = Path::new(&self.model);
-        let folder = path.file_name().filter(|_| path.is_dir());
-        folder.map_or_else(|| self.model.clone(), |name| name.to_string_lossy().into_owned())
     }
 }
 

@@ -13,6 +13,7 @@ use super::failure::{Failure, Result};
 use super::offers::Pair;
 use super::shared::SharedGenerator;
 use super::word_links::{links, words};
+use crate::report::public_name;
 use crate::tasks::TranslationModel;
 
 /// The model tag is ignored: the server's own settings choose the model.
@@ -46,7 +47,9 @@ fn answer(action: &str, call: &mut Call) -> Result<Value> {
         }
         "getlanguagepairmodeltags" => json!([]),
         "checkmodelstatus" => match offer() {
-            Ok(offer) => format!("postedit translates this pair with {}.", offer.public_name()),
+            Ok(offer) => {
+                format!("postedit translates this pair with {}.", public_name(&offer.model))
+            }
             Err(failure) => failure.message,
         }
         .into(),

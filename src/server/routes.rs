@@ -28,6 +28,7 @@ pub fn router(app: Arc<App>) -> Router {
         .route("/v1/languages", get(api::languages))
         .route("/v1/translate", post(api::translate))
         .route("/v1/edit", post(api::edit))
+        .route("/v1/estimate", post(api::estimate))
         .route("/v1/complete", post(api::complete))
         .route("/v1/files/translate", post(files::translate))
         .route("/v1/files/edit", post(files::edit))

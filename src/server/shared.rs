@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::failure::Result;
+use super::failure::{Failure, Result};
 use super::rounds::{Interest, Item, Rounds, isolating};
 use crate::model::editor::Template;
 use crate::model::{Direction, Tokenizer};
@@ -13,14 +13,29 @@ use crate::tasks::engine::{
     Translation,
 };
 use crate::tasks::models::{fits, view};
-use crate::tasks::{EditingModel, TranslationModel};
+use crate::tasks::{
+    EditingModel, Editor, Estimate, Estimator, TaskError, TranslationModel, Translator,
+};
+use crate::text::Markup;
 
 /// A round holds this much text for each sentence of the device's window. That is about as many
 /// sentences as fill one step of a beam.
 const ROUND_BYTES_PER_WINDOW: usize = 8;
 
-/// Called on the model's thread after each round, with the number of its items and its time.
-pub type AfterRound = Box<dyn Fn(&mut Runtime, usize, Duration) + Send>;
+/// An estimator has no window of its own, and reads a text in one pass.
+const ESTIMATOR_ROUND_BYTES: usize = 16 << 10;
+
+/// Called on the model's thread after each round, with the model's new warnings, the number of
+/// the round's items and its time.
+pub type AfterRound = Box<dyn Fn(Vec<String>, usize, Duration) + Send>;
+
+/// A task whose model runs on another thread.
+pub trait Shared {
+    /// A copy for one request.
+    fn for_request(&self, interest: Interest) -> Self;
+
+    fn is_running(&self) -> bool;
+}
 
 /// A model's thread, and what can be asked about the model without going there.
 pub struct Remote<I, O> {
@@ -43,7 +58,7 @@ impl<I: Item, O: Send + 'static> Remote<I, O> {
         let rounds = Rounds::start(window * ROUND_BYTES_PER_WINDOW, move |items| {
             let start = Instant::now();
             let answers = run(&mut model, items);
-            after(runtime(&mut model), items.len(), start.elapsed());
+            after(runtime(&mut model).take_warnings(), items.len(), start.elapsed());
             answers
         })?;
         Ok(Arc::new(Remote { rounds, tokenizer, token_limit, window }))
@@ -55,10 +70,6 @@ impl<I: Item, O: Send + 'static> Remote<I, O> {
         numbered
             .map(|(index, answer)| answer.map_err(|error| error.renumbered(|_| index)))
             .collect()
-    }
-
-    pub fn is_running(&self) -> bool {
-        self.rounds.is_running()
     }
 }
 
@@ -114,7 +125,7 @@ fn answer(generator: &mut Generator, questions: &[Question]) -> Vec<Result<Reply
 #[derive(Clone)]
 pub struct SharedGenerator {
     pub remote: Arc<Remote<Question, Reply>>,
-    pub interest: Interest,
+    interest: Interest,
     /// Passes over this many of each sentence's best translations.
     pub rank: usize,
     languages: [Option<String>; 2],
@@ -133,6 +144,18 @@ impl SharedGenerator {
             direction: generator.direction.clone(),
             remote: Remote::start(generator, |model| &mut model.runtime, answer, after)?,
         })
+    }
+}
+
+impl Shared for Translator<SharedGenerator> {
+    fn for_request(&self, interest: Interest) -> Self {
+        let mut copy = self.clone();
+        copy.model.interest = interest;
+        copy
+    }
+
+    fn is_running(&self) -> bool {
+        self.model.remote.rounds.is_running()
     }
 }
 
@@ -186,7 +209,7 @@ impl TranslationModel for SharedGenerator {
 #[derive(Clone)]
 pub struct SharedCorrector {
     pub remote: Arc<Remote<(String, String), Option<Proposal>>>,
-    pub interest: Interest,
+    interest: Interest,
     languages: (String, String),
     template: Template,
 }
@@ -202,6 +225,16 @@ impl SharedCorrector {
             template: corrector.template().clone(),
             remote: Remote::start(corrector, |model| &mut model.runtime, correct, after)?,
         })
+    }
+}
+
+impl Shared for Editor<SharedCorrector> {
+    fn for_request(&self, interest: Interest) -> Self {
+        self.fork(SharedCorrector { interest, ..self.model.clone() })
+    }
+
+    fn is_running(&self) -> bool {
+        self.model.remote.rounds.is_running()
     }
 }
 
@@ -224,6 +257,52 @@ impl EditingModel for SharedCorrector {
         _finished: &mut dyn FnMut(usize),
     ) -> Result<Vec<Option<Proposal>>, EngineError> {
         self.remote.ask(owned(pairs), &self.interest)
+    }
+}
+
+/// Takes whole segments, since an estimator splits them itself.
+pub struct SharedEstimator {
+    rounds: Arc<Rounds<Drafted, Result<Estimate, TaskError>>>,
+    interest: Interest,
+}
+
+/// A source and its translation.
+pub type Drafted = (Markup, Markup);
+
+impl Item for Drafted {
+    fn bytes(&self) -> usize {
+        self.0.text.len() + self.1.text.len()
+    }
+}
+
+impl SharedEstimator {
+    pub fn new(mut estimator: Estimator, after: AfterRound) -> Result<Self> {
+        let rounds = Rounds::start(ESTIMATOR_ROUND_BYTES, move |segments| {
+            let start = Instant::now();
+            let estimates = isolating(segments, &mut |some| estimator.estimate(some, &mut |_| {}));
+            after(estimator.take_warnings(), segments.len(), start.elapsed());
+            estimates
+        })?;
+        Ok(SharedEstimator { rounds: Arc::new(rounds), interest: Interest::default() })
+    }
+
+    pub fn estimate(&self, segments: Vec<Drafted>) -> Result<Vec<Estimate>> {
+        if segments.iter().any(|segment| segment.bytes() > ESTIMATOR_ROUND_BYTES) {
+            let limit = ESTIMATOR_ROUND_BYTES >> 10;
+            return Err(Failure::too_large(format!("a source and its draft exceed {limit} KiB")));
+        }
+        let estimates = self.rounds.ask(segments, &self.interest).ok_or(EngineError::Stopped)?;
+        Ok(estimates.into_iter().collect::<Result<_, _>>()?)
+    }
+}
+
+impl Shared for SharedEstimator {
+    fn for_request(&self, interest: Interest) -> Self {
+        SharedEstimator { rounds: self.rounds.clone(), interest }
+    }
+
+    fn is_running(&self) -> bool {
+        self.rounds.is_running()
     }
 }
 

@@ -35,7 +35,6 @@ pub struct EditOptions {
 /// println!("{}", outcome.target.text);
 /// # Ok::<(), postedit::tasks::TaskError>(())
 /// ```
-#[derive(Clone)]
 pub struct Editor<Model = Corrector> {
     /// The engine, for its settings and statistics.
     pub model: Model,
@@ -58,6 +57,12 @@ impl<Model: EditingModel> Editor<Model> {
     /// Puts the guards around a model.
     pub fn new(model: Model, options: EditOptions) -> Self {
         let alphabet = Alphabet::new(|text| model.view(text));
+        Editor { model, options, steering: None, alphabet }
+    }
+
+    /// The same guards around another handle to the same model, without any steering.
+    pub fn fork(&self, model: Model) -> Self {
+        let (options, alphabet) = (self.options.clone(), self.alphabet.clone());
         Editor { model, options, steering: None, alphabet }
     }
 

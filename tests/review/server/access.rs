@@ -18,6 +18,7 @@ fn it_does_not_start_open_to_others_or_without_a_model() {
     refuse("--api-key short", "at least 16");
     refuse("--device cpu --model ./missing", "no folder");
     refuse("--device cpu --model t5 --from en --to ja", "not en to ja");
+    refuse("--device cpu --model t5 --estimator ./missing", "no folder");
     refuse("--device cpu --model t5 --editor t5", "not an editor");
 }
 
@@ -31,8 +32,14 @@ fn the_key_is_needed_for_all_but_public_facts() {
     for path in ["/metrics", "/MTRestService/TranslateJson"] {
         server.get(path).refused(403, "API key");
     }
-    for path in ["/v1/translate", "/v1/edit", "/v1/complete", "/v1/files/apply", "/translate_file"]
-    {
+    for path in [
+        "/v1/translate",
+        "/v1/edit",
+        "/v1/estimate",
+        "/v1/complete",
+        "/v1/files/apply",
+        "/translate_file",
+    ] {
         server.post(path, json!({})).refused(403, "API key");
     }
     server.send(TRANSLATE, &[], &format!("{FORM}&api_key={key}")).json();

@@ -4,6 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::running::{DRAFTS, SOURCES, Server, XLIFF, desk, each};
+use crate::support::assert_close;
 
 fn request(to: &str, segments: impl IntoIterator<Item = Value>) -> Value {
     json!({"from": "en", "to": to, "segments": Value::from_iter(segments)})
@@ -46,6 +47,23 @@ fn edits_follow_the_servers_rules_and_glossary() {
     server
         .post("/v1/translate", request("fr", []))
         .refused(400, "no model that translates en to fr");
+}
+
+#[test]
+fn estimates_are_those_of_the_command_line() {
+    let server = Server::start("");
+    let segments = (0..3).map(|at| json!({"source": SOURCES[at], "draft": DRAFTS[at]}));
+    let found = server.post("/v1/estimate", request("de", segments)).json();
+    let expected = server.expected("estimate --src en --mt de --json");
+    let expected: Value = serde_json::from_str(&expected).unwrap();
+    for (found, expected) in (0..3).map(|at| (&found["segments"][at], &expected["segments"][at])) {
+        assert_close(&found["score"], expected["score"].as_f64().unwrap(), "score");
+        for kind in ["words", "gaps", "source_words"] {
+            assert_eq!(each(&found[kind], "tag"), each(&expected[kind], "tag"));
+        }
+    }
+    let long = json!({"source": "gate ".repeat(4000), "draft": "Tor"});
+    server.post("/v1/estimate", request("de", [long])).refused(413, "16 KiB");
 }
 
 #[test]

@@ -23,7 +23,7 @@ const DEVICE: &str = "--device cpu --precision f32 --offline";
 pub fn desk() -> Folder {
     let [en, de] = [SOURCES, DRAFTS].map(|lines| lines.join("\n") + "\n");
     let folder = Folder::with(&[("en", &en), ("de", &de), ("job.xlf", XLIFF)]);
-    for model in ["t5", "t5-editor", "m2m100"] {
+    for model in ["t5", "t5-editor", "m2m100", "transquest-micro"] {
         let fixture = repository("tests/fixtures/models").join(model);
         std::os::unix::fs::symlink(fixture, folder.path(model)).unwrap();
     }
@@ -49,7 +49,8 @@ impl Server {
     }
 
     pub fn start_in(folder: Folder, options: &str) -> Self {
-        let arguments = format!("serve --port 0 --model t5 --editor t5-editor {DEVICE} {options}");
+        let models = "--model t5 --editor t5-editor --estimator transquest-micro";
+        let arguments = format!("serve --port 0 {models} {DEVICE} {options}");
         let mut process = Command::new(env!("CARGO_BIN_EXE_postedit"))
             .args(arguments.split_whitespace())
             .current_dir(folder.path(""))
@@ -88,7 +89,11 @@ impl Server {
 
     /// What the command line prints, with the same model and device.
     pub fn expected(&self, command: &str) -> String {
-        let model = if command.starts_with("edit") { "t5-editor" } else { "t5" };
+        let model = match command.split(' ').next() {
+            Some("edit") => "t5-editor",
+            Some("estimate") => "transquest-micro",
+            _ => "t5",
+        };
         self.folder.succeed(&format!("{command} --from en --to de --model {model} {DEVICE}")).0
     }
 

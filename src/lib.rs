@@ -32,6 +32,7 @@ pub mod formats;
 pub mod jobs;
 pub mod metrics;
 pub mod model;
+pub mod phrase;
 pub mod report;
 pub mod search;
 #[cfg(feature = "server")]

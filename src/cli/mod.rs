@@ -1,5 +1,6 @@
 //! The command line: parse, call the library, print.
 
+mod align;
 mod apply;
 mod augment;
 mod bench_kernels;
@@ -57,6 +58,8 @@ enum Command {
     Score(score::Args),
     /// Test whether a model uses context, on a set of right and wrong translations
     Contrast(contrast::Args),
+    /// Link the words of parallel text, or suggest glossary terms from it
+    Align(align::Args),
     /// Make more training data: synthetic triplets, back-translation, noise
     #[command(subcommand)]
     Augment(augment::Command),
@@ -94,6 +97,7 @@ pub fn main() -> ExitCode {
         Command::Train(command) => train::run(command),
         Command::Score(args) => score::run(args),
         Command::Contrast(args) => contrast::run(args),
+        Command::Align(args) => align::run(args),
         Command::Augment(command) => augment::run(command),
         #[cfg(feature = "server")]
         Command::Serve(args) => serve::run(args),

@@ -58,6 +58,19 @@ struct SamplingArgs {
 }
 
 impl SearchArgs {
+    /// The beam, for a model that has no other settings.
+    pub fn only_beam(&self) -> Result<Option<usize>> {
+        let counts = [self.max_tokens, self.min_tokens, self.no_repeat_ngram];
+        ensure!(
+            self.sampling == SamplingArgs::default()
+                && self.prefix.is_empty()
+                && self.length_penalty.or(self.repetition_penalty).is_none()
+                && counts.iter().all(Option::is_none),
+            "of the search options, a phrase-based model takes only --beam"
+        );
+        Ok(self.beam)
+    }
+
     /// With `raw`, the model's fixed length limit applies, as it does in Transformers.
     pub fn settings(&self, generator: &Generator, n_best: usize, raw: bool) -> Result<Settings> {
         let (model, usual) = (generator.settings(), generator.sampling());

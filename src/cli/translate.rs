@@ -59,6 +59,6 @@ pub fn run(
         note("note: nothing to translate: every segment is blank, locked or translated (see --overwrite)".into());
     }
     run.run(job, files.output()?, "translated", |job| {
-        Ok(translator.load(job.languages())?.with_context(context))
+        translator.load(job.languages())?.with_context(context)
     })
 }

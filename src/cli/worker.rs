@@ -3,11 +3,12 @@
 use std::fmt::Debug;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use postedit::bench::task::Measurable;
 use postedit::formats::{Languages, read_glossary, read_rules};
 use postedit::jobs::{BoxError, Segment, SegmentError, Task};
 use postedit::model::{catalogue, language};
+use postedit::phrase::{PhraseModel, Role};
 use postedit::report::Run;
 use postedit::search::Settings;
 use postedit::tasks::engine::{Corrector, Generator, Runtime};
@@ -51,6 +52,26 @@ impl TextArgs {
         Ok((glossary.transpose()?.unwrap_or_default(), rules.transpose()?.unwrap_or_default()))
     }
 
+    /// A statistical model, with the terms and rules for its languages, and those languages.
+    fn phrase_model(
+        &self,
+        folder: &str,
+        role: Role,
+        asked: &Languages,
+        beam: Option<usize>,
+    ) -> Result<(PhraseModel, Glossary, Vec<Rule>, Languages)> {
+        ensure!(!self.raw, "--raw does not apply to a phrase-based model");
+        let asked = [&asked.source, &asked.target].map(Option::as_deref);
+        let mut model = PhraseModel::load_for(folder.as_ref(), role, asked)?;
+        let config = &mut model.config;
+        config.beam = beam.unwrap_or(config.beam);
+        Settings { beam: config.beam, ..Settings::default() }.validate()?;
+        let [from, to] = [asked[0].unwrap_or(&config.from), asked[1].unwrap_or(&config.to)];
+        let (glossary, rules) = self.read(from, to)?;
+        let languages = Languages { source: Some(from.into()), target: Some(to.into()) };
+        Ok((model, glossary, rules, languages))
+    }
+
     fn paths(&self) -> impl Iterator<Item = &Path> {
         self.glossary.iter().chain(&self.rules).map(PathBuf::as_path)
     }
@@ -82,6 +103,9 @@ impl TranslatorArgs {
     }
 
     pub fn generator(&self, languages: &Languages, raw: bool) -> Result<Generator> {
+        if let Some(folder) = self.model.iter().find(|folder| PhraseModel::is_in(folder.as_ref())) {
+            bail!("{folder} is phrase-based, so it cannot list, score or join an ensemble");
+        }
         let models: Vec<_> = self.model.iter().map(String::as_str).collect();
         let (from, to) = (languages.source.as_deref(), languages.target.as_deref());
         let mut generator = Generator::load(&models, from, to, &self.device.load_options())?;
@@ -91,24 +115,45 @@ impl TranslatorArgs {
     }
 
     pub fn load(&self, languages: &Languages) -> Result<Worker> {
+        let engine = match &self.model[..] {
+            [folder] if PhraseModel::is_in(folder.as_ref()) => {
+                self.by_phrases(folder, languages)?
+            }
+            _ => self.by_network(languages)?,
+        };
+        let inputs =
+            self.model.iter().chain(&self.estimator).map(Path::new).chain(self.text.paths());
+        Ok(Worker::new(engine, &(self, languages), inputs))
+    }
+
+    fn reranked<Model>(&self, model: Model, languages: &Languages) -> Result<Reranked<Model>> {
+        let estimator = self.rerank.map(|_| self.device.estimator(&self.estimator, languages));
+        Ok(Reranked { model, reranker: estimator.transpose()?.zip(self.rerank.map(usize::from)) })
+    }
+
+    fn by_phrases(&self, folder: &str, languages: &Languages) -> Result<Engine> {
+        let beam = self.search.only_beam()?;
+        let (model, glossary, rules, languages) =
+            self.text.phrase_model(folder, Role::Translator, languages, beam)?;
+        let options = TranslateOptions { glossary, rules, ..TranslateOptions::default() };
+        let translator = Translator::new(self.reranked(model, &languages)?, options);
+        Ok(Engine::PhraseTranslator(translator, folder.into()))
+    }
+
+    fn by_network(&self, languages: &Languages) -> Result<Engine> {
         let [from, to] =
             [&languages.source, &languages.target].map(|code| code.as_deref().unwrap_or_default());
         let (glossary, rules) = self.text.read(from, to)?;
         let generator = self.generator(languages, self.text.raw)?;
         let settings = self.search.settings(&generator, 1, self.text.raw)?;
         let prefix = self.search.prefix.clone();
-        let engine = if self.text.raw {
+        Ok(if self.text.raw {
             Engine::RawTranslator(generator, settings, prefix)
         } else {
             let options =
                 TranslateOptions { settings: Some(settings), prefix, glossary, rules, context: 0 };
-            let estimator = self.rerank.map(|_| self.device.estimator(&self.estimator, languages));
-            let reranker = estimator.transpose()?.zip(self.rerank.map(usize::from));
-            Engine::Translator(Translator::new(Reranked { model: generator, reranker }, options))
-        };
-        let inputs =
-            self.model.iter().chain(&self.estimator).map(Path::new).chain(self.text.paths());
-        Ok(Worker::new(engine, &(self, languages), inputs))
+            Engine::Translator(Translator::new(self.reranked(generator, languages)?, options))
+        })
     }
 }
 
@@ -156,7 +201,12 @@ impl EditorArgs {
         };
         let engine = match from.zip(to).filter(lacks_editor) {
             Some((from, to)) => self.checker([from, to], languages)?,
-            None => self.editor(languages)?,
+            None => {
+                match self.model.as_ref().filter(|folder| PhraseModel::is_in(folder.as_ref())) {
+                    Some(folder) => self.phrase_editor(folder, languages)?,
+                    None => self.editor(languages)?,
+                }
+            }
         };
         let models = self.model.iter().chain(&self.steer.estimator).map(Path::new);
         Ok(Worker::new(engine, &(self, languages), models.chain(self.text.paths())))
@@ -175,6 +225,23 @@ impl EditorArgs {
         let mut checker = Editor::new(model, EditOptions { glossary, rules });
         checker.steering = self.steer.load(&self.device, languages, false)?;
         Ok(Engine::Checker(checker))
+    }
+
+    fn phrase_editor(&self, folder: &str, languages: &Languages) -> Result<Engine> {
+        ensure!(
+            self.edit_margin.or(self.edit_penalty).or(self.conservativeness).is_none()
+                && self.max_tokens.is_none(),
+            "of the model's options, a phrase-based editor takes only --beam and --margin"
+        );
+        let (mut model, glossary, rules, languages) =
+            self.text.phrase_model(folder, Role::Editor, languages, self.beam)?;
+        model.config.margin = self.margin.or(model.config.margin);
+        if model.config.margin.is_none() {
+            note(format!("note: training found no gain, so {folder} changes nothing"));
+        }
+        let mut editor = Editor::new(model, EditOptions { glossary, rules });
+        editor.steering = self.steer.load(&self.device, &languages, true)?;
+        Ok(Engine::PhraseEditor(editor, folder.into()))
     }
 
     fn editor(&self, languages: &Languages) -> Result<Engine> {
@@ -209,6 +276,9 @@ enum Engine {
     RawEditor(Corrector),
     /// For a pair with no editor.
     Checker(Editor<NoEditor>),
+    /// These two come with their folders' names.
+    PhraseTranslator(Translator<Reranked<PhraseModel>>, String),
+    PhraseEditor(Editor<PhraseModel>, String),
 }
 
 impl Engine {
@@ -219,13 +289,16 @@ impl Engine {
             Engine::Editor(Editor { model, .. }) | Engine::RawEditor(model) => {
                 Some(&mut model.runtime)
             }
-            Engine::Checker(_) => None,
+            Engine::Checker(_) | Engine::PhraseTranslator(..) | Engine::PhraseEditor(..) => None,
         }
     }
 
     /// Its model and device.
     fn describe(&mut self) -> Run {
         let found = match self {
+            Engine::PhraseTranslator(_, folder) | Engine::PhraseEditor(_, folder) => {
+                return Run { model: folder.clone(), device: "CPU".into(), seconds: 0.0 };
+            }
             Engine::Checker(checker) => checker
                 .steering
                 .as_ref()
@@ -274,12 +347,14 @@ impl Worker {
     }
 
     /// Lets a translator see this many earlier sentences.
-    pub fn with_context(mut self, sentences: usize) -> Self {
+    pub fn with_context(mut self, sentences: usize) -> Result<Self> {
         if let Engine::Translator(translator) = &mut self.engine {
             translator.options.context = sentences;
             self.fingerprint += &format!(" {sentences}");
+        } else {
+            ensure!(sentences == 0, "--context needs a neural model");
         }
-        self
+        Ok(self)
     }
 }
 
@@ -316,6 +391,8 @@ impl Task for Worker {
                 raw::translate(generator, settings, prefix, &texts(), progress)
             }
             Engine::Editor(editor) => editor.edit(&pairs(), progress),
+            Engine::PhraseTranslator(translator, _) => translator.translate(&texts(), progress),
+            Engine::PhraseEditor(editor, _) => editor.edit(&pairs(), progress),
             Engine::Checker(checker) => checker.edit(&pairs(), progress),
             Engine::RawEditor(corrector) => raw::edit(corrector, &pairs(), progress),
         };

@@ -7,6 +7,7 @@ mod commands;
 mod estimating;
 mod faults;
 mod real_models;
+mod statistical;
 mod support;
 mod training;
 

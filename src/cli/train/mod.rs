@@ -3,6 +3,7 @@
 mod data;
 mod labelled;
 mod options;
+mod phrase;
 mod progress;
 mod text;
 

@@ -1,9 +1,9 @@
 //! The arguments that every kind of training shares.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use postedit::tasks::learn::Recipe;
 use postedit::train::{History, Method, Schedule, TrainSettings};
 use serde_json::json;
@@ -145,6 +145,19 @@ impl TrainArgs {
             data: self.data_name.clone().unwrap_or(data),
             output: self.output.clone(),
         })
+    }
+
+    /// The folder, the seed and `--json`, which are all that a statistical model takes.
+    pub fn without_network(&self) -> Result<(&Path, u64, bool)> {
+        let counts = [self.rank, self.epochs, self.max_steps, self.batch, self.held_out];
+        ensure!(
+            self.model.is_none()
+                && self.learning_rate.is_none()
+                && !(self.full || self.from_scratch)
+                && counts.iter().all(Option::is_none),
+            "--arch phrase trains no network; of the training options it takes -o, --seed and --json"
+        );
+        Ok((&self.output, self.seed, self.json))
     }
 
     /// Ends a run with its results.

@@ -12,9 +12,18 @@ use postedit::train::TrainSettings;
 
 use super::data::{DataArgs, Reader, same_counts};
 use super::options::TrainArgs;
+use super::phrase;
 use super::progress::display;
 
 const RANK: usize = 32;
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Arch {
+    /// Fine-tune a neural model
+    Transformer,
+    /// Count phrases, in seconds and with no download
+    Phrase,
+}
 
 const EDITOR_EXAMPLES: &str = "Examples:
   postedit train editor --src a.en --mt a.de --pe corrected.de --from en --to de -o my-editor
@@ -43,6 +52,9 @@ pub struct EditorArgs {
     /// Width of the beam that tuning may choose; 1 keeps to greedy search, which is much faster
     #[arg(long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u8).range(1..))]
     beam: u8,
+    /// The kind of model
+    #[arg(long, value_name = "KIND", default_value = "transformer")]
+    arch: Arch,
     #[command(flatten)]
     data: DataArgs,
     #[command(flatten)]
@@ -58,6 +70,11 @@ pub fn editor(args: EditorArgs) -> Result<()> {
             .extend(reader.aligned([src, mt, pe].map(PathBuf::as_path))?.into_iter().map(triplet));
     }
     let [from, to] = reader.languages()?;
+    if args.arch == Arch::Phrase {
+        return phrase::train(&args.train, [&from, &to], |training, progress| {
+            training.editor(&corrections, &synthetic, progress)
+        });
+    }
     let data = reader.describe(corrections.len() + synthetic.len(), "triplets");
     let recipe = args.train.recipe(TrainSettings::for_text, RANK, data)?;
     let report = train_editor(
@@ -170,6 +187,9 @@ pub struct TranslatorArgs {
     /// Text in the target language, trained on with a dummy source; freezes the encoder
     #[arg(long, visible_alias = "dummy-source", value_name = "FILE", num_args = 1..)]
     monolingual: Vec<PathBuf>,
+    /// The kind of model
+    #[arg(long, value_name = "KIND", default_value = "transformer")]
+    arch: Arch,
     #[command(flatten)]
     data: DataArgs,
     #[command(flatten)]
@@ -191,6 +211,11 @@ pub fn translator(args: TranslatorArgs) -> Result<()> {
         monolingual.extend(reader.aligned([path.as_path()])?.into_iter().flatten());
     }
     let [from, to] = reader.languages()?;
+    if args.arch == Arch::Phrase {
+        return phrase::train(&args.train, [&from, &to], |training, progress| {
+            training.translator(&parallel, &monolingual, progress)
+        });
+    }
     let data = reader.describe(parallel.len() + monolingual.len(), "segments");
     let recipe = args.train.recipe(TrainSettings::for_text, RANK, data)?;
     let report = train_translator(&recipe, [&from, &to], &parallel, &monolingual, &mut display())?;

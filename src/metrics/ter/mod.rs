@@ -24,9 +24,10 @@ pub struct Ter {
 }
 
 impl Ter {
-    /// As corrections are measured: letter case counts, and punctuation is split from words.
+    /// As corrections are measured: letter case counts, and punctuation and Chinese characters are
+    /// split off.
     pub const FOR_EDITING: Ter =
-        Ter { case_sensitive: true, normalized: true, no_punct: false, asian_support: false };
+        Ter { case_sensitive: true, normalized: true, no_punct: false, asian_support: true };
 
     /// The words that the metric compares, with one space between them.
     pub fn tokenize(&self, text: &str) -> String {

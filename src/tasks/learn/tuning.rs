@@ -15,8 +15,7 @@ use crate::tasks::engine::{Corrector, EngineError, Proposal, Weighed};
 use crate::tasks::{EditOptions, EditingModel, Editor};
 use crate::text::{Markup, Triplet};
 
-const TER: Ter =
-    Ter { case_sensitive: true, normalized: true, no_punct: false, asian_support: true };
+const TER: Ter = Ter::FOR_EDITING;
 pub(super) const BOOTSTRAP: Bootstrap =
     Bootstrap { resamples: NonZeroUsize::new(1000).unwrap(), seed: 0 };
 const MARGINS: [f32; 8] = [6.0, 4.0, 3.0, 2.0, 1.5, 1.0, 0.5, 0.0];

@@ -1,7 +1,7 @@
 // Adds each row's weighted loss to `losses`, and turns the row into that loss's gradient.
 //
 // One workgroup a row. The loss is cross-entropy over `classes` columns. With ONE_COLUMN it is the
-// squared error or the logistic loss of the last of them.
+// squared error, the product with the target or the logistic loss of the last of them.
 
 #include reduce
 #param count u32
@@ -31,8 +31,13 @@ fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index
             losses[row] += weight * error * error;
             slope = 2.0 * error;
 #else
+#if LINEAR
+            slope = bitcast<f32>(wanted);
+            losses[row] += weight * slope * x;
+#else
             losses[row] += weight * (max(x, 0.0) + log(1.0 + exp(-abs(x))) - x * f32(wanted));
             slope = 1.0 / (1.0 + exp(min(-x, 80.0))) - f32(wanted);
+#end
 #end
         }
         let counts = four_from(1u) == vec4(p.classes);

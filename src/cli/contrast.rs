@@ -42,7 +42,7 @@ pub fn run(args: Args) -> Result<()> {
     let (from, to) = (args.from.as_deref(), args.to.as_deref());
     let mut generator = Generator::load(&models, from, to, &args.device.load_options())?;
     args.device.start(&mut generator.runtime);
-    let contrast = evaluate(&examples, args.context, |pairs| generator.score(pairs))
+    let contrast = evaluate(&examples, args.context, |pairs| generator.score_in_context(pairs))
         .with_context(|| format!("cannot score {}", args.set.display()))?;
 
     let mut out = std::io::stdout().lock();

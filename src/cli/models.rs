@@ -5,7 +5,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Subcommand;
-use postedit::model::catalogue::{self, BUILT_IN_EDITORS, Checked, Entry};
+use postedit::model::catalogue::{
+    self, BUILT_IN_EDITORS, BUILT_IN_ESTIMATOR, BuiltIn, Checked, Entry,
+};
 use postedit::model::{LoadOptions, store};
 use serde_json::json;
 
@@ -38,7 +40,7 @@ enum Command {
     Pull(Choice),
     /// Check a model's files and show its languages and settings
     Inspect {
-        /// A hub id, a folder or a built-in editor
+        /// A hub id, a folder or a built-in model
         model: String,
         /// Print JSON
         #[arg(long)]
@@ -144,6 +146,20 @@ impl Row {
         }
     }
 
+    fn built_in(model: &BuiltIn, task: &'static str, [from, to]: [String; 2]) -> Row {
+        let (bytes, licence) = (model.bytes(), Some(model.licence.to_owned()));
+        Row {
+            model: model.name.to_owned(),
+            task,
+            from,
+            to,
+            bytes,
+            licence,
+            checked: Some(Checked::Run),
+            place: "built in",
+        }
+    }
+
     fn cells(&self) -> [String; 7] {
         let languages = |codes: &str| match codes.split_whitespace().count() {
             0 => "-".to_owned(),
@@ -170,18 +186,12 @@ fn rows(args: &ListArgs) -> Result<Vec<Row>> {
     for editor in &BUILT_IN_EDITORS {
         let config = editor.config()?;
         if config.serves(from, to) {
-            rows.push(Row {
-                model: editor.name.to_owned(),
-                task: "edit",
-                from: config.from,
-                to: config.to,
-                bytes: editor.bytes(),
-                licence: Some(editor.licence.to_owned()),
-                checked: Some(Checked::Run),
-                place: "built in",
-            });
+            rows.push(Row::built_in(editor, "edit", [config.from, config.to]));
         }
     }
+    rows.extend(
+        (!by_pair).then(|| Row::built_in(&BUILT_IN_ESTIMATOR, "estimate", Default::default())),
+    );
     let mut cached = store::cached();
     for entry in catalogue::entries().iter().filter(|entry| entry.serves(from, to)) {
         match cached.extract_if(.., |model| model.id == entry.id).next() {

@@ -222,7 +222,7 @@ impl EditorArgs {
         ));
         let (glossary, rules) = self.text.read(from, to)?;
         let model = NoEditor { languages: [from, to].map(String::from) };
-        let mut checker = Editor::new(model, EditOptions { glossary, rules });
+        let mut checker = Editor::new(model, EditOptions { glossary, rules, context: 0 });
         checker.steering = self.steer.load(&self.device, languages, false)?;
         Ok(Engine::Checker(checker))
     }
@@ -239,7 +239,7 @@ impl EditorArgs {
         if model.config.margin.is_none() {
             note(format!("note: training found no gain, so {folder} changes nothing"));
         }
-        let mut editor = Editor::new(model, EditOptions { glossary, rules });
+        let mut editor = Editor::new(model, EditOptions { glossary, rules, context: 0 });
         editor.steering = self.steer.load(&self.device, &languages, true)?;
         Ok(Engine::PhraseEditor(editor, folder.into()))
     }
@@ -263,7 +263,7 @@ impl EditorArgs {
         }
         let languages =
             Languages { source: Some(config.from.clone()), target: Some(config.to.clone()) };
-        let mut editor = Editor::new(corrector, EditOptions { glossary, rules });
+        let mut editor = Editor::new(corrector, EditOptions { glossary, rules, context: 0 });
         editor.steering = self.steer.load(&self.device, &languages, true)?;
         Ok(Engine::Editor(editor))
     }
@@ -346,14 +346,14 @@ impl Worker {
         self.engine.describe()
     }
 
-    /// Lets a translator see this many earlier sentences.
+    /// Lets the model see this many earlier sentences.
     pub fn with_context(mut self, sentences: usize) -> Result<Self> {
-        if let Engine::Translator(translator) = &mut self.engine {
-            translator.options.context = sentences;
-            self.fingerprint += &format!(" {sentences}");
-        } else {
-            ensure!(sentences == 0, "--context needs a neural model");
+        match &mut self.engine {
+            Engine::Translator(translator) => translator.options.context = sentences,
+            Engine::Editor(editor) => editor.options.context = sentences,
+            _ => ensure!(sentences == 0, "--context needs a neural model"),
         }
+        self.fingerprint += &format!(" {sentences}");
         Ok(self)
     }
 }
@@ -390,7 +390,16 @@ impl Task for Worker {
             Engine::RawTranslator(generator, settings, prefix) => {
                 raw::translate(generator, settings, prefix, &texts(), progress)
             }
-            Engine::Editor(editor) => editor.edit(&pairs(), progress),
+            Engine::Editor(editor) => {
+                let before = |segment: &Segment| {
+                    segment.context.iter().cloned().zip(segment.context_drafts.clone()).collect()
+                };
+                editor.edit_after(
+                    &pairs(),
+                    &segments.iter().map(before).collect::<Vec<_>>(),
+                    progress,
+                )
+            }
             Engine::PhraseTranslator(translator, _) => translator.translate(&texts(), progress),
             Engine::PhraseEditor(editor, _) => editor.edit(&pairs(), progress),
             Engine::Checker(checker) => checker.edit(&pairs(), progress),

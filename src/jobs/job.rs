@@ -11,6 +11,7 @@ use super::journal::{self, Journal, Key, Place};
 use super::{BoxError, Error, Record, Segment, SegmentError, Summary, Task, progress_bar};
 use crate::formats::{self, Block, Document, Format, Languages, Link, Mark, Output, Unit, Writer};
 use crate::model::language::primary;
+use crate::text::Markup;
 use crate::text::{self, Outcome};
 
 /// A window also ends once its blocks take this much memory for each segment wanted.
@@ -37,7 +38,7 @@ impl Mode {
             (Mode::Edit, Some(draft)) => Some(draft.clone()),
             (Mode::Translate, Some(_)) | (Mode::Edit, None) => return None,
         };
-        Some(Segment { source: unit.source.clone(), draft, context: Vec::new() })
+        Some(Segment { source: unit.source.clone(), draft, ..Segment::default() })
     }
 }
 
@@ -229,16 +230,21 @@ impl Run<'_> {
         let units: Vec<&Unit> = run.iter().flat_map(|block| &block.units).collect();
         if run.len() > 1 {
             let joined = Joined::new(units.iter().map(|unit| unit.source.clone()).collect());
-            let context = self.history.advance(units[0], &joined.source);
-            let segment = Segment { source: joined.source.clone(), draft: None, context };
+            let context = self.history.advance(units[0], &joined.source, None);
+            let segment = Segment { source: joined.source.clone(), ..context };
             let origin = self.origin(window, segment, units[0].line);
             window.origins.push((origin, Some(joined)));
         } else {
             for unit in units {
-                let context = self.history.advance(unit, &unit.source);
-                let origin = self.mode.segment(unit).map_or(Origin::Skipped, |segment| {
-                    self.origin(window, Segment { context, ..segment }, unit.line)
-                });
+                let blank = Markup::default();
+                let draft = (self.mode == Mode::Edit).then(|| unit.draft().unwrap_or(&blank));
+                let context = self.history.advance(unit, &unit.source, draft);
+                let origin = self.mode.segment(unit).map_or(
+                    Origin::Skipped,
+                    |Segment { source, draft, .. }| {
+                        self.origin(window, Segment { source, draft, ..context }, unit.line)
+                    },
+                );
                 window.origins.push((origin, None));
             }
         }

@@ -19,6 +19,8 @@ pub struct Segment {
     ///
     /// [`Job::with_context`]: super::Job::with_context
     pub context: Vec<Markup>,
+    /// When editing, the draft of each of those. It is empty for one that has none.
+    pub context_drafts: Vec<Markup>,
 }
 
 /// Work that turns segments into outcomes, such as translating or editing.

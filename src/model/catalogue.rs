@@ -10,9 +10,6 @@ use super::error::{ModelError, Result};
 use super::language;
 use super::store::Location;
 
-/// The name of the estimator that is part of the program.
-pub const DEFAULT_ESTIMATOR: &str = "multilingual-qe";
-
 /// A model whose adapter is part of the program.
 #[derive(Debug)]
 pub struct BuiltIn {
@@ -21,21 +18,30 @@ pub struct BuiltIn {
     /// The licence of the adapter.
     pub licence: &'static str,
     /// The name and text of each file but the weights.
-    pub(super) files: [(&'static str, &'static str); 3],
+    pub(super) files: [(&'static str, &'static str); 4],
     pub(super) weights: &'static [u8],
 }
 
+/// Includes a folder of `weights`, given the file that says what the model is for.
+macro_rules! built_in {
+    ($name:literal, $settings:literal) => {
+        BuiltIn {
+            name: $name,
+            licence: "Apache-2.0",
+            files: built_in!(@texts $name: "adapter_config.json", $settings, "README.md", "loss.svg"),
+            weights: include_bytes!(concat!("../../weights/", $name, "/adapter_model.safetensors")),
+        }
+    };
+    (@texts $name:literal: $($file:literal),*) => {
+        [$(($file, include_str!(concat!("../../weights/", $name, "/", $file)))),*]
+    };
+}
+
 /// The editors that are part of the program.
-pub static BUILT_IN_EDITORS: [BuiltIn; 1] = [BuiltIn {
-    name: "wiki-en-de",
-    licence: "Apache-2.0",
-    files: [
-        ("adapter_config.json", include_str!("../../weights/wiki-en-de/adapter_config.json")),
-        ("editor.json", include_str!("../../weights/wiki-en-de/editor.json")),
-        ("README.md", include_str!("../../weights/wiki-en-de/README.md")),
-    ],
-    weights: include_bytes!("../../weights/wiki-en-de/adapter_model.safetensors"),
-}];
+pub static BUILT_IN_EDITORS: [BuiltIn; 1] = [built_in!("wiki-en-de", "editor.json")];
+
+/// The estimator that is part of the program.
+pub static BUILT_IN_ESTIMATOR: BuiltIn = built_in!("multilingual-qe", "estimator.json");
 
 impl BuiltIn {
     /// The size of its adapter.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
+use super::architecture::Architecture;
 use super::error::{ModelError, Result};
 use super::generation::GenerationConfig;
 use super::language;
@@ -23,6 +24,8 @@ pub struct Direction {
     pub decoder_start: u32,
     /// The first tokens of every output. They count as generated.
     pub forced: Vec<u32>,
+    /// Decides where a draft or an earlier sentence goes.
+    pub architecture: Architecture,
 }
 
 impl Direction {

@@ -3,11 +3,13 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::architecture::Architecture;
 use super::catalogue;
 use super::direction::Direction;
 use super::error::{ModelError, Result};
 use super::language;
 use super::load::{LoadOptions, Model};
+use super::network::BREAK;
 use super::settings::{Settings, versioned};
 use super::store::{Files, Location};
 use super::tokenizer::{Chunk, Tokenizer};
@@ -37,7 +39,8 @@ pub struct EditorConfig {
     pub from: String,
     /// The language of the drafts.
     pub to: String,
-    /// The encoder's input, with `{src}` and `{mt}` for the source and the draft.
+    /// The encoder's input, with `{src}` and `{mt}` for the source and the draft. Where the
+    /// draft has an encoder or a token type of its own, that begins at `{mt}`.
     pub template: String,
     /// The beam width. 1 is greedy.
     pub beam: usize,
@@ -87,7 +90,10 @@ impl EditorConfig {
         Ok(EditorConfig {
             from: from.to_owned(),
             to: to.to_owned(),
-            template: format!("{prefix}{SOURCE_SLOT} {separator} {DRAFT_SLOT}"),
+            template: match model.architecture.reads_draft() {
+                true => format!("{prefix}{SOURCE_SLOT}{DRAFT_SLOT}"),
+                false => format!("{prefix}{SOURCE_SLOT} {separator} {DRAFT_SLOT}"),
+            },
             beam: 1,
             edit_penalty: 0.0,
             conservativeness: 0.0,
@@ -197,6 +203,11 @@ pub struct Template {
 impl Template {
     /// Finds the template's slots and special tokens.
     pub fn compile(config: &EditorConfig, model: &Model) -> Result<Template> {
+        if let Architecture::Context(_) = model.architecture {
+            let reason =
+                format!("{} is an architecture for translating, not editing", model.architecture);
+            return Err(ModelError::Unsuitable(reason));
+        }
         let direction = match model.languages.are_named_in_text() {
             true => model.direction(None, None)?,
             false => model.direction(Some(&config.from), Some(&config.to))?,
@@ -227,6 +238,12 @@ impl Template {
             match part {
                 Part::Text(literal) => text.push_str(literal),
                 Part::Source => text.push_str(source),
+                Part::Draft if self.direction.architecture.reads_draft() => {
+                    tokens.extend(self.tokenizer.encode_source(&text)?);
+                    let Direction { source_before, source_after, .. } = &self.direction;
+                    tokens.extend(source_after.iter().chain([&BREAK]).chain(source_before));
+                    draft.clone_into(&mut text);
+                }
                 Part::Draft => text.push_str(draft),
                 Part::Token(token) => {
                     tokens.extend(self.tokenizer.encode_source(&text)?);

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::thread::{self, ScopedJoinHandle};
 
+use super::architecture::Architecture;
 use super::direction::{Direction, Languages};
 use super::error::{ModelError, Result};
 use super::families::{Family, HeadKind};
@@ -37,6 +38,8 @@ pub(super) struct Training<'a> {
     pub fresh: Fresh,
     /// Draws all the others too.
     pub from_scratch: bool,
+    /// If it is plain, the model keeps its own.
+    pub architecture: Architecture,
 }
 
 /// A network on a device, with all that is needed to feed it text.
@@ -47,6 +50,8 @@ pub struct Model {
     pub executor: Box<dyn Executor>,
     /// The network's shape and the handles of its weights.
     pub transformer: Transformer,
+    /// How it takes in its texts.
+    pub architecture: Architecture,
     /// Turns text into tokens and back.
     pub tokenizer: Arc<Tokenizer>,
     /// The model's own decoding settings.
@@ -77,10 +82,20 @@ impl Model {
         let folder = files.base.as_path();
         let config = Settings::read(&folder.join("config.json"))?;
         let family = Family::of(&config)?;
+        let [of_base, of_adapter] = files.architectures()?;
+        let wanted =
+            training.as_ref().map_or(Architecture::Plain, |training| training.architecture);
+        let mut named =
+            [of_base, of_adapter, wanted].into_iter().filter(|&one| one != Architecture::Plain);
+        let architecture = named.next().unwrap_or_default();
+        if let Some(other) = named.find(|&other| other != architecture) {
+            let reason = format!("{} has the architecture {architecture}, not {other}", files.name);
+            return Err(ModelError::Unsuitable(reason));
+        }
         thread::scope(|scope| {
             let device = scope.spawn(|| compute::open(options.device, options.precision));
             let text = scope.spawn(|| read_text_side(folder, &config));
-            let generation = GenerationConfig::read(folder, &config)?.unwrap_or_default();
+            let mut generation = GenerationConfig::read(folder, &config)?.unwrap_or_default();
             let fresh = training.as_ref().map(|training| training.fresh);
             let is_blank = training.as_ref().is_some_and(|training| training.from_scratch);
             let checkpoint =
@@ -95,7 +110,8 @@ impl Model {
             };
             let mut weights = Weights::new(shelf, checkpoint, adapter);
             weights.fresh = fresh.filter(|_| is_blank);
-            let mut transformer = family.load(&config, &mut weights)?;
+            weights.derives = is_blank || of_base == Architecture::Plain;
+            let mut transformer = family.load(&config, architecture, &mut weights)?;
             weights.fresh = fresh;
             let width = transformer.encoders[0].width;
             transformer.head =
@@ -103,6 +119,10 @@ impl Model {
             weights.finish()?;
 
             let (tokenizer, languages) = join(text)?;
+            if architecture == Architecture::Bert {
+                let (start, end) = tokenizer.frame();
+                (generation.decoder_start, generation.end_tokens) = (start.first().copied(), end);
+            }
             let encoder = &transformer.encoders[0];
             Ok(Model {
                 name: files.name.clone(),
@@ -113,11 +133,22 @@ impl Model {
                     Positions::Absolute(_) => encoder.max_tokens,
                 },
                 transformer,
+                architecture,
                 tokenizer: Arc::new(tokenizer),
                 generation,
                 languages,
             })
         })
+    }
+
+    /// Refuses a model that cannot work without a draft.
+    pub fn expect_translator(&self) -> Result<()> {
+        if self.architecture.reads_draft() {
+            let reason =
+                format!("{} is an editor ({}) and cannot translate", self.name, self.architecture);
+            return Err(ModelError::Unsuitable(reason));
+        }
+        Ok(())
     }
 
     /// The tokens and prefix that ask for a translation between two languages.
@@ -130,6 +161,8 @@ impl Model {
             return Err(ModelError::Unsuitable(reason));
         }
         let direction = self.languages.direction(&self.tokenizer, &self.generation, from, to);
+        let direction =
+            direction.map(|direction| Direction { architecture: self.architecture, ..direction });
         direction.map_err(|error| match error {
             ModelError::Language(reason) => {
                 ModelError::Language(format!("{}: {reason}", self.name))

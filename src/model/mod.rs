@@ -1,5 +1,6 @@
 //! Models: their files, their tokenisers and the network that runs them.
 
+pub mod architecture;
 pub mod catalogue;
 mod direction;
 pub mod editor;

@@ -9,6 +9,7 @@ use safetensors::Dtype;
 use safetensors::tensor::TensorView;
 use serde_json::{Value, json};
 
+use super::architecture::{self, Architecture};
 use super::error::{ModelError, Result};
 use super::families::{Family, HeadKind};
 use super::load::{LoadOptions, Model, Training};
@@ -39,7 +40,7 @@ impl Trainable {
     pub fn open(
         name: &str,
         options: &LoadOptions,
-        head: Option<HeadKind>,
+        (head, architecture): (Option<HeadKind>, Architecture),
         seed: u64,
         from_scratch: bool,
     ) -> Result<Self> {
@@ -52,7 +53,7 @@ impl Trainable {
             _ => Files::at(location, options)?,
         };
         let (mut ledger, fresh) = (Ledger::default(), Fresh { seed });
-        let training = Training { ledger: &mut ledger, fresh, from_scratch };
+        let training = Training { ledger: &mut ledger, fresh, from_scratch, architecture };
         let model = Model::assemble(&files, options, head, Some(training))?;
         Ok(Trainable { model, ledger, fresh, head, files })
     }
@@ -60,6 +61,15 @@ impl Trainable {
     /// The hub id or folder of the whole checkpoint.
     pub fn base_name(&self) -> &str {
         &self.files.base_name
+    }
+
+    /// Names the architecture, unless it is plain.
+    pub fn save_architecture(&self, folder: &Path) -> Result<()> {
+        let path = folder.join(architecture::CONFIG_FILE);
+        match self.model.architecture {
+            Architecture::Plain => Ok(()),
+            other => fs::write(&path, other.to_json()).map_err(ModelError::write(&path)),
+        }
     }
 
     /// Writes a PEFT adapter, in `f16`.

@@ -11,7 +11,7 @@ use super::shared::{AfterRound, SharedCorrector, SharedEstimator, SharedGenerato
 use super::shelf::{Served, Shelf};
 use crate::compute::Precision;
 use crate::formats::{read_glossary, read_rules};
-use crate::model::catalogue::{BUILT_IN_EDITORS, DEFAULT_ESTIMATOR};
+use crate::model::catalogue::{BUILT_IN_EDITORS, BUILT_IN_ESTIMATOR};
 use crate::model::{Model, store};
 use crate::search::Settings;
 use crate::tasks::engine::{Corrector, Generator, Runtime};
@@ -86,7 +86,7 @@ impl Models {
             let (glossary, rules) = (self.glossary(&pair.from, &pair.to)?, self.rules.clone());
             let mut corrector = Corrector::load(Some(model), None, None, &self.config.load)?;
             let after = self.start(&mut corrector.runtime, pair);
-            let options = EditOptions { glossary, rules };
+            let options = EditOptions { glossary, rules, context: 0 };
             Ok(Editor::new(SharedCorrector::new(corrector, after)?, options))
         })
     }
@@ -154,5 +154,8 @@ fn estimator(config: &Config) -> Result<Offer> {
     if let Some(name) = &config.estimator {
         store::pull(name, &config.load).map_err(Failure::internal)?;
     }
-    Ok(Offer::of_any_language(config.estimator.as_deref().unwrap_or(DEFAULT_ESTIMATOR), config))
+    Ok(Offer::of_any_language(
+        config.estimator.as_deref().unwrap_or(BUILT_IN_ESTIMATOR.name),
+        config,
+    ))
 }

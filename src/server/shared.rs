@@ -80,6 +80,7 @@ pub enum Question {
 }
 
 pub struct OwnedRequest {
+    lead: usize,
     text: String,
     settings: Settings,
     prefix: String,
@@ -105,6 +106,7 @@ fn answer(generator: &mut Generator, questions: &[Question]) -> Vec<Result<Reply
         match question {
             Question::Align(source, target) => pairs.push((source.as_str(), target.as_str())),
             Question::Generate(owned) => requests.push(Request {
+                lead: owned.lead,
                 prefix: &owned.prefix,
                 required: owned.required.clone(),
                 forbidden: owned.forbidden.clone(),
@@ -186,11 +188,11 @@ impl TranslationModel for SharedGenerator {
         _finished: &mut dyn FnMut(usize),
     ) -> Result<Vec<Vec<Translation>>, EngineError> {
         let questions = requests.iter().map(|request| {
-            let Request { text, settings, prefix, required, forbidden } = request.clone();
+            let Request { text, lead, settings, prefix, required, forbidden } = request.clone();
             let n_best = settings.n_best + self.rank;
             let settings = Settings { n_best, beam: settings.beam.max(n_best), ..settings.clone() };
             let (text, prefix) = (text.to_owned(), prefix.to_owned());
-            let request = OwnedRequest { text, settings, prefix, required, forbidden };
+            let request = OwnedRequest { text, lead, settings, prefix, required, forbidden };
             Question::Generate(Box::new(request))
         });
         let replies = self.remote.ask(questions, &self.interest)?.into_iter();

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use serde::Serialize;
 
 use super::engine::EngineError;
+use crate::text::Parallel;
 use crate::text::words::append_sentence;
 
 /// Two translations of a sentence, which only what precedes it can decide between.
@@ -50,34 +51,38 @@ impl Tally {
 }
 
 /// Shows the model each sentence after up to `context` earlier ones, on both sides. `score` gives
-/// the log-probabilities of each target's tokens, as [`Generator::score`] does.
+/// the log-probabilities of each target's tokens, as [`Generator::score_in_context`] does.
 ///
-/// [`Generator::score`]: super::engine::Generator::score
+/// [`Generator::score_in_context`]: super::engine::Generator::score_in_context
 pub fn evaluate(
     examples: &[Example],
     context: usize,
-    score: impl FnOnce(&[(&str, &str)]) -> Result<Vec<Vec<f32>>, EngineError>,
+    score: impl FnOnce(&[Parallel]) -> Result<Vec<Vec<f32>>, EngineError>,
 ) -> Result<Contrast, EngineError> {
-    let join = |sentences: &[String]| {
-        let mut text = String::new();
-        let shown = &sentences[sentences.len().saturating_sub(context.saturating_add(1))..];
-        shown.iter().for_each(|sentence| append_sentence(&mut text, sentence));
-        text
+    let parts = |sentences: &[String]| {
+        let (mut earlier, shown) = (String::new(), sentences.split_last());
+        let (sentence, before) = shown.map_or(("", &[][..]), |(last, before)| (last, before));
+        before[before.len().saturating_sub(context)..]
+            .iter()
+            .for_each(|one| append_sentence(&mut earlier, one));
+        (earlier, sentence.to_owned())
+    };
+    let pair = |source, target| {
+        let ((first, source), (second, target)) = (parts(source), parts(target));
+        Parallel { source, target, earlier: [first, second] }
     };
     let texts: Vec<_> = examples
         .iter()
-        .map(|one| [&one.source, &one.correct, &one.incorrect].map(|side| join(side)))
+        .map(|one| [&one.correct, &one.incorrect].map(|target| pair(&one.source, target)))
         .collect();
     // Equal pairs are scored once, so that rounding cannot decide a tie.
-    let pairs =
-        texts.iter().flat_map(|[source, right, wrong]| [(&**source, &**right), (source, wrong)]);
-    let pairs = Vec::from_iter(pairs.collect::<BTreeSet<_>>());
+    let pairs = Vec::from_iter(texts.iter().flatten().cloned().collect::<BTreeSet<_>>());
     let sums = score(&pairs)?.into_iter().map(|tokens| tokens.iter().sum::<f32>());
-    let scores: HashMap<_, _> = pairs.into_iter().zip(sums).collect();
+    let scores: HashMap<_, _> = pairs.iter().zip(sums).collect();
 
     let mut contrast = Contrast::default();
-    for (example, [source, right, wrong]) in examples.iter().zip(&texts) {
-        let is_right = scores.get(&(&**source, &**right)) > scores.get(&(&**source, &**wrong));
+    for (example, [right, wrong]) in examples.iter().zip(&texts) {
+        let is_right = scores.get(right) > scores.get(wrong);
         contrast.total.count(is_right);
         for category in &example.categories {
             contrast.categories.entry(category.clone()).or_default().count(is_right);

@@ -50,6 +50,16 @@ pub trait EditingModel {
         pairs: &[(&str, &str)],
         finished: &mut dyn FnMut(usize),
     ) -> Result<Vec<Option<Proposal>>, EngineError>;
+
+    /// See [`Corrector::correct_after`]. A model that has no use for context need not provide it.
+    fn correct_after(
+        &mut self,
+        pairs: &[(&str, &str)],
+        _earlier: &[[String; 2]],
+        finished: &mut dyn FnMut(usize),
+    ) -> Result<Vec<Option<Proposal>>, EngineError> {
+        self.correct(pairs, finished)
+    }
 }
 
 /// Stands in for the editor of a pair that has none. Drafts are then only checked.
@@ -134,6 +144,15 @@ impl EditingModel for Corrector {
         finished: &mut dyn FnMut(usize),
     ) -> Result<Vec<Option<Proposal>>, EngineError> {
         Corrector::correct(self, pairs, finished)
+    }
+
+    fn correct_after(
+        &mut self,
+        pairs: &[(&str, &str)],
+        earlier: &[[String; 2]],
+        finished: &mut dyn FnMut(usize),
+    ) -> Result<Vec<Option<Proposal>>, EngineError> {
+        Corrector::correct_after(self, pairs, earlier, finished)
     }
 }
 

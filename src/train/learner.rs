@@ -2,7 +2,7 @@
 
 use super::graph::{Graph, Purpose};
 use super::parameters::{Parameter, Parameters};
-use super::{Example, Result, TrainError, TrainSettings};
+use super::{Example, Result, TrainError, TrainSettings, Workshop};
 use crate::compute::plan::{
     AdamStep, Criterion, MEASURE_PARTS, Measure, Op, Plan, Table, Update, Value, VectorId,
 };
@@ -34,7 +34,7 @@ pub struct Learner {
 }
 
 impl Learner {
-    /// `examples` are all that it will see.
+    /// It makes room for the longest of `examples`.
     pub fn new<'a>(
         mut trainable: Trainable,
         settings: &TrainSettings,
@@ -207,6 +207,28 @@ impl Learner {
         Ok(())
     }
 
+    /// Replaces the workshop's staged model by one with these `values` for the parameters.
+    pub fn save(&self, values: &[Vec<f32>], labels: &[String], workshop: &Workshop) -> Result<()> {
+        workshop.clear()?;
+        let (folder, tensors) = (workshop.staging(), self.parameters.tensors(values));
+        match self.parameters.rank {
+            0 => self.trainable.save_whole(&folder, tensors, labels)?,
+            rank => self.trainable.save_adapter(
+                &folder,
+                tensors,
+                rank,
+                self.parameters.scale * rank as f32,
+            )?,
+        }
+        Ok(self.trainable.save_architecture(&folder)?)
+    }
+
+    /// Whether it can learn from an example that it was not made for.
+    pub fn takes(&self, example: &Example) -> bool {
+        example.input.rows() <= self.rows
+            && check(example, Pass(&self.trainable.model.transformer), &self.criteria).is_ok()
+    }
+
     /// Every parameter's weights.
     pub fn weights(&self) -> Vec<VectorId> {
         self.parameters.list.iter().map(|parameter| parameter.weights).collect()
@@ -244,7 +266,7 @@ fn check(example: &Example, pass: Pass, criteria: &[Criterion]) -> Result<()> {
         let is_known = criteria.get(label.criterion).is_some_and(|criterion| match *criterion {
             Criterion::CrossEntropy { classes, .. } => (label.target as usize) < classes,
             Criterion::Logistic { .. } => label.target < 2,
-            Criterion::Squared => f32::from_bits(label.target).is_finite(),
+            Criterion::Squared | Criterion::Linear => f32::from_bits(label.target).is_finite(),
         });
         is_known
             && (label.row as usize) < rows

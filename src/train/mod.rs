@@ -8,8 +8,10 @@ mod checkpoint;
 mod error;
 mod example;
 mod graph;
+mod history;
 mod learner;
 mod parameters;
+mod player;
 mod plot;
 mod run;
 mod settings;
@@ -19,7 +21,9 @@ mod workshop;
 
 pub use error::TrainError;
 pub use example::{Example, Label};
-pub use run::{History, Progress, Trainer};
+pub use history::History;
+pub use player::Player;
+pub use run::{Progress, Trainer};
 pub use settings::{Method, Schedule, TrainSettings};
 pub use workshop::Workshop;
 

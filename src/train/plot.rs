@@ -15,19 +15,21 @@ pub fn plot(history: &History) -> String {
         (index * stretch + losses.len(), losses.iter().sum::<f32>() / losses.len() as f32)
     };
     let training: Vec<_> = history.losses.chunks(stretch).enumerate().map(mean).collect();
-    let highest =
-        training.iter().chain(&history.held_out).fold(1e-6, |top, point| point.1.max(top));
-    let (steps, height) =
-        (history.losses.len().max(1) as f32, tick(highest) * (highest / tick(highest)).ceil());
+    let losses = || training.iter().chain(&history.held_out).map(|point| point.1);
+    // An adversary's loss can be negative.
+    let (lowest, highest) = (losses().fold(0.0, f32::min), losses().fold(1e-6, f32::max));
+    let (steps, gap) = (history.losses.len().max(1) as f32, tick(highest - lowest));
+    let floor = gap * (lowest / gap).floor();
+    let height = gap * (highest / gap).ceil() - floor;
     let x = |step: f32| LEFT + step / steps * (RIGHT - LEFT);
-    let y = |loss: f32| BOTTOM - loss / height * (BOTTOM - TOP);
+    let y = |loss: f32| BOTTOM - (loss - floor) / height * (BOTTOM - TOP);
 
     let mut svg = String::from(
         "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 720 400' font-family='sans-serif' \
          font-size='13'>\n<title>Loss by step</title>\n<rect width='720' height='400' fill='white'/>\n",
     );
-    let decimals = (-tick(highest).log10().floor()).max(0.0) as usize;
-    for loss in multiples(tick(highest), height) {
+    let decimals = (-gap.log10().floor()).max(0.0) as usize;
+    for loss in multiples(gap, height).map(|rise| floor + rise) {
         let (y, left) = (y(loss), LEFT - 8.0);
         svg += &format!("<path d='M{LEFT} {y:.1}H{RIGHT}' stroke='#ddd'/>\n");
         svg += &format!(
@@ -45,7 +47,7 @@ pub fn plot(history: &History) -> String {
         ("training loss", "#0072b2", &training, LEFT),
         ("held-out loss", "#d55e00", &history.held_out, LEFT + 120.0),
     ];
-    for (name, colour, points, legend) in curves {
+    for (name, colour, points, legend) in curves.into_iter().filter(|curve| !curve.2.is_empty()) {
         let points =
             points.iter().map(|&(step, loss)| format!("{:.1},{:.1} ", x(step as f32), y(loss)));
         svg += &format!(

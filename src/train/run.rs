@@ -6,12 +6,11 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::learner::Learner;
 use super::plot::plot;
-use super::{Example, Method, Result, TrainError, TrainSettings, Workshop, checkpoint};
+use super::{Example, History, Method, Result, TrainError, TrainSettings, Workshop, checkpoint};
 use crate::compute::plan::Criterion;
 use crate::model::{HeadKind, LoadOptions, Model, Trainable};
 
@@ -20,29 +19,6 @@ const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(60);
 const CHECKPOINT_SHARE: u32 = 30;
 /// A loss that stays far above the first for this many steps will not come back.
 const BAD_STEPS: usize = 10;
-
-/// What a run has done.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct History {
-    /// The loss of each step.
-    pub losses: Vec<f32>,
-    /// The held-out loss after so many steps, from none on.
-    pub held_out: Vec<(usize, f32)>,
-    /// The steps whose weights make up the result, best first.
-    pub best: Vec<(usize, f32)>,
-    /// The steps that the schedule was laid out for. Fewer are taken if the run stops early.
-    pub steps: usize,
-    /// Tokens read in those steps.
-    pub tokens: u64,
-    /// The time that they took.
-    pub seconds: f64,
-    /// The numbers that were trained.
-    pub trained: usize,
-    /// The device and its precision.
-    pub device: String,
-    /// Stands for the examples and settings.
-    fingerprint: String,
-}
 
 /// What a run reports as it goes.
 #[derive(Clone, Copy, Debug)]
@@ -59,8 +35,8 @@ pub enum Progress<'a> {
 
 /// A base model that is ready to be trained.
 pub struct Trainer {
-    trainable: Trainable,
-    settings: TrainSettings,
+    pub(super) trainable: Trainable,
+    pub(super) settings: TrainSettings,
 }
 
 impl Trainer {
@@ -73,7 +49,13 @@ impl Trainer {
     ) -> Result<Self> {
         settings.validate()?;
         let from_scratch = settings.method == Method::Scratch;
-        let trainable = Trainable::open(base, options, head, settings.seed, from_scratch)?;
+        let trainable = Trainable::open(
+            base,
+            options,
+            (head, settings.architecture),
+            settings.seed,
+            from_scratch,
+        )?;
         Ok(Trainer { trainable, settings: settings.clone() })
     }
 
@@ -108,14 +90,8 @@ impl Trainer {
         trainable.model.warnings.iter().for_each(|warning| report(Progress::Note(warning)));
         let mut learner =
             Learner::new(trainable, &settings, criteria, examples.iter().chain(held_out))?;
-        let history = History {
-            steps: settings.steps(examples.len()),
-            trained: learner.parameters.list.iter().map(|parameter| parameter.numbers).sum(),
-            device: format!("{}, {}", learner.executor().name(), learner.executor().precision()),
-            fingerprint,
-            ..History::default()
-        };
-        let held_out = held_out.iter().collect();
+        let history = History::new(&mut learner, settings.steps(examples.len()), fingerprint);
+        let [examples, held_out] = [examples, held_out].map(|part| part.iter().collect());
         let mut run = Run { learner, settings, examples, held_out, workshop, history, order: None };
         run.resume()?;
         run.train(report)?;
@@ -125,7 +101,7 @@ impl Trainer {
 }
 
 /// Leaves out what may change after a run has diverged or run out of memory.
-fn fingerprint(
+pub(super) fn fingerprint(
     base: &str,
     settings: &TrainSettings,
     criteria: &[Criterion],
@@ -149,7 +125,7 @@ fn fingerprint(
 struct Run<'a> {
     learner: Learner,
     settings: TrainSettings,
-    examples: &'a [Example],
+    examples: Vec<&'a Example>,
     held_out: Vec<&'a Example>,
     workshop: &'a Workshop,
     history: History,
@@ -157,7 +133,7 @@ struct Run<'a> {
     order: Option<(usize, Vec<&'a Example>)>,
 }
 
-impl<'a> Run<'a> {
+impl Run<'_> {
     fn state_path(&self) -> PathBuf {
         self.workshop.folder().join("state.safetensors")
     }
@@ -170,18 +146,8 @@ impl<'a> Run<'a> {
         if !self.state_path().exists() {
             return Ok(());
         }
-        let (history, state): (History, _) = checkpoint::load(&self.state_path())?;
-        let sizes = || self.learner.parameters.list.iter().map(|parameter| parameter.numbers);
-        let sizes = sizes().chain(sizes().flat_map(|size| [size; 2]));
-        if history.fingerprint != self.history.fingerprint || !sizes.eq(state.iter().map(Vec::len))
-        {
-            let reason =
-                "it holds a run with other data or settings; delete it, or name another output";
-            return Err(TrainError::occupied(self.workshop.folder(), reason));
-        }
-        self.learner.write(&self.learner.state(), &state)?;
-        self.history = History { device: self.history.device.clone(), ..history };
-        Ok(())
+        let (saved, state) = checkpoint::load(&self.state_path())?;
+        self.history.resume(saved, &state, &mut self.learner, self.workshop.folder())
     }
 
     fn train(&mut self, report: &mut dyn FnMut(Progress)) -> Result<()> {
@@ -228,41 +194,16 @@ impl<'a> Run<'a> {
         TrainError::Diverged { step, loss, rate, folder: self.workshop.folder().to_owned() }
     }
 
-    /// An epoch's batches differ in size by at most one example.
-    fn batch(&mut self, step: usize) -> Vec<&'a Example> {
-        let (steps, count) = (self.steps_per_epoch(), self.examples.len());
-        let (epoch, index) = (step / steps, step % steps);
-        self.order.take_if(|(shuffled_for, _)| *shuffled_for != epoch);
-        let (_, order) = self.order.get_or_insert_with(|| {
-            let mut order: Vec<_> = self.examples.iter().collect();
-            fastrand::Rng::with_seed(self.settings.seed ^ (epoch as u64) << 32).shuffle(&mut order);
-            (epoch, order)
-        });
-        order[index * count / steps..(index + 1) * count / steps].to_vec()
-    }
-
     fn step(&mut self) -> Result<()> {
         let (start, step) = (Instant::now(), self.history.losses.len());
-        let batch = self.batch(step);
-        let loss = self.learner.loss(&batch, Some(!self.settings.seed ^ (step as u64) << 24))?;
+        let batch = self.settings.batch_at(step, &self.examples, &mut self.order);
+        let loss = self.learner.loss(&batch, Some(self.settings.dropout_seed(step)))?;
         let length = self.learner.gradient_length()?;
         self.history.losses.push(loss);
         if !(loss + length).is_finite() || self.bad_steps() >= BAD_STEPS {
             return Err(self.diverged(loss + 0.0 * length));
         }
-        let TrainSettings { clip, weight_decay, .. } = self.settings;
-        let clip = if clip > 0.0 { (clip / (length + 1e-6)).min(1.0) } else { 1.0 };
-        self.learner.update(
-            step,
-            self.settings.rate(step, self.history.steps),
-            clip,
-            weight_decay,
-        )?;
-        let has_decoder = self.learner.trainable.model.transformer.decoder.is_some();
-        self.history.tokens +=
-            batch.iter().map(|example| example.tokens(has_decoder) as u64).sum::<u64>();
-        self.history.seconds += start.elapsed().as_secs_f64();
-        Ok(())
+        self.history.descend(&mut self.learner, &self.settings, (&batch, start), length)
     }
 
     fn evaluate(&mut self, report: &mut dyn FnMut(Progress)) -> Result<()> {
@@ -313,15 +254,7 @@ impl<'a> Run<'a> {
                 *mean += weight / self.history.best.len() as f32;
             }
         }
-        self.workshop.clear()?;
-        let (trainable, folder, tensors) =
-            (&self.learner.trainable, self.workshop.staging(), parameters.tensors(&mean));
-        match parameters.rank {
-            0 => trainable.save_whole(&folder, tensors, labels)?,
-            rank => {
-                trainable.save_adapter(&folder, tensors, rank, parameters.scale * rank as f32)?
-            }
-        }
+        self.learner.save(&mean, labels, self.workshop)?;
         self.workshop.add("loss.svg", &plot(&self.history))
     }
 }

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::{Result, TrainError};
+use crate::model::architecture::Architecture;
 
 /// Without a number of epochs, a run sees about this many examples.
 const USUAL_EXAMPLES: usize = 30_000;
@@ -41,6 +42,8 @@ pub enum Schedule {
 /// The choices of a run.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct TrainSettings {
+    /// What is added to the base. If it is plain, the base keeps its own.
+    pub architecture: Architecture,
     /// Which weights change.
     pub method: Method,
     /// Parts that stay as they are: `embeddings`, or the start of tensors' names, as `encoder` is.
@@ -86,6 +89,7 @@ impl TrainSettings {
             Method::Scratch => (5e-4, 0.1),
         };
         TrainSettings {
+            architecture: Architecture::Plain,
             method,
             frozen: Vec::new(),
             epochs: None,
@@ -110,6 +114,12 @@ impl TrainSettings {
     pub fn for_labels(method: Method) -> Self {
         let learning_rate = if method == Method::Full { 2e-5 } else { 4e-4 };
         TrainSettings { learning_rate, batch: 16, ..Self::for_text(method) }
+    }
+
+    /// Settings that suit a decoder which learns from its own samples, whose gradients are noisy.
+    pub fn for_policy(method: Method) -> Self {
+        let usual = Self::for_text(method);
+        TrainSettings { learning_rate: usual.learning_rate / 5.0, batch: 16, ..usual }
     }
 
     /// Checks that every setting is in range.
@@ -154,11 +164,34 @@ impl TrainSettings {
     }
 
     /// The steps of a run over `examples` examples.
-    pub(super) fn steps(&self, examples: usize) -> usize {
+    pub(crate) fn steps(&self, examples: usize) -> usize {
         let usual = ((USUAL_EXAMPLES + examples / 2) / examples).clamp(2, 10);
         let by_epochs = |epochs: usize| epochs * examples.div_ceil(self.batch);
         let limits = self.epochs.map(by_epochs).into_iter().chain(self.max_steps);
         limits.min().unwrap_or(by_epochs(usual))
+    }
+
+    /// The examples of a step. An epoch's batches differ in size by at most one. `order` remembers
+    /// an epoch and its order from call to call.
+    pub(crate) fn batch_at<'a, T: ?Sized>(
+        &self,
+        step: usize,
+        examples: &[&'a T],
+        order: &mut Option<(usize, Vec<&'a T>)>,
+    ) -> Vec<&'a T> {
+        let (steps, count) = (examples.len().div_ceil(self.batch), examples.len());
+        let (epoch, index) = (step / steps, step % steps);
+        order.take_if(|(shuffled_for, _)| *shuffled_for != epoch);
+        let (_, order) = order.get_or_insert_with(|| {
+            let mut order = examples.to_vec();
+            fastrand::Rng::with_seed(self.seed ^ (epoch as u64) << 32).shuffle(&mut order);
+            (epoch, order)
+        });
+        order[index * count / steps..(index + 1) * count / steps].to_vec()
+    }
+
+    pub(super) fn dropout_seed(&self, step: usize) -> u64 {
+        !self.seed ^ (step as u64) << 24
     }
 
     /// The learning rate of step `step`, counted from 0, of `steps`.

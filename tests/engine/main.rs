@@ -2,6 +2,7 @@
 
 #[path = "../kernels/adapter.rs"]
 mod adapter;
+mod architectures;
 mod augment;
 mod commands;
 mod estimating;

@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use postedit::formats::{Document, Languages, Options, Unit};
+use postedit::formats::{Document, Languages, Link, Options, Unit};
 use postedit::model::language;
 use postedit::report::without_tags;
 use postedit::tasks::learn::misalignment;
+use postedit::text::Parallel;
 
 use crate::cli::files::ReadArgs;
 
@@ -63,6 +64,25 @@ impl Reader {
             &if is_bilingual { document.languages().clone() } else { Languages::default() },
         )?;
         Ok((document.units()?.collect::<Result<_, _>>()?, is_bilingual))
+    }
+
+    /// Every source of a bilingual file that has a translation, after the one before it.
+    pub fn pairs(&mut self, path: &Path) -> Result<Vec<Parallel>> {
+        let (mut pairs, mut last) = (Vec::new(), None);
+        for unit in self.units(path, true)?.0 {
+            let texts = unit.draft().map(|target| {
+                [&unit.source, target].map(|text| without_tags(text).trim().to_owned())
+            });
+            let texts = texts.filter(|texts| texts.iter().all(|text| !text.is_empty()));
+            let earlier =
+                std::mem::replace(&mut last, texts.clone()).filter(|_| unit.link != Link::Opens);
+            pairs.extend(texts.map(|[source, target]| Parallel {
+                source,
+                target,
+                earlier: earlier.unwrap_or_default(),
+            }));
+        }
+        Ok(pairs)
     }
 
     /// [`Reader::rows`] without those that have a blank.

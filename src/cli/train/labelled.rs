@@ -10,9 +10,9 @@ use postedit::tasks::learn::{Judged, Labelled, Target, train_classifier, train_e
 use postedit::train::TrainSettings;
 
 use super::data::{DataArgs, Reader, same_counts};
+use super::editor::corrections;
 use super::options::TrainArgs;
 use super::progress::display;
-use super::text::corrections;
 use crate::cli::classify::TextColumns;
 
 const RANK: usize = 8;

@@ -1,20 +1,24 @@
 //! The `train` commands.
 
+mod arch;
 mod data;
+mod editor;
 mod labelled;
 mod options;
 mod phrase;
 mod progress;
-mod text;
+mod translator;
 
 use anyhow::Result;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Learn to correct drafts from people's corrections
-    Editor(text::EditorArgs),
+    Editor(editor::EditorArgs),
     /// Fine-tune a translation model on parallel text
-    Translator(text::TranslatorArgs),
+    Translator(translator::TranslatorArgs),
+    /// Train a translator against a discriminator, which becomes an estimator
+    Adversarial(translator::AdversarialArgs),
     /// Learn to score translations and tag their words
     Estimator(labelled::EstimatorArgs),
     /// Learn to label or score single texts or pairs
@@ -23,8 +27,9 @@ pub enum Command {
 
 pub fn run(command: Command) -> Result<()> {
     match command {
-        Command::Editor(args) => text::editor(args),
-        Command::Translator(args) => text::translator(args),
+        Command::Editor(args) => editor::editor(args),
+        Command::Translator(args) => translator::translator(args),
+        Command::Adversarial(args) => translator::adversarial(args),
         Command::Estimator(args) => labelled::estimator(args),
         Command::Classifier(args) => labelled::classifier(args),
     }

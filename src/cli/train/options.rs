@@ -113,6 +113,7 @@ impl TrainArgs {
             _ => Method::Lora { rank, alpha: self.alpha.unwrap_or(2.0 * rank as f32) },
         });
         let settings = TrainSettings {
+            architecture: usual.architecture,
             method: usual.method,
             frozen: self.freeze.clone(),
             epochs: self.epochs,

@@ -69,6 +69,12 @@ pub fn loss(op: &Loss, feed: &Feed, width: usize, rows: &mut [f32], losses: &mut
                     row[column] = weight * ((1.0 + (-odds).exp()).recip() - target);
                     odds.max(0.0) + (-odds.abs()).exp().ln_1p() - odds * target
                 }
+                Criterion::Linear => {
+                    let (output, slope) = (row[0], f32::from_bits(target));
+                    row.fill(0.0);
+                    row[0] = weight * slope;
+                    output * slope
+                }
                 Criterion::Squared => {
                     let error = row[0] - f32::from_bits(target);
                     row.fill(0.0);

@@ -169,6 +169,8 @@ pub enum Criterion {
     },
     /// The square of the first column less the target, which holds the bits of an `f32`.
     Squared,
+    /// The first column times the target, which holds the bits of an `f32`.
+    Linear,
     /// One of the first four columns holds the log-odds of a target that is 1 rather than 0.
     Logistic {
         /// Which column.

@@ -8,8 +8,8 @@ use crate::compute::MatrixUse;
 use crate::compute::plan::{Linear, MatrixId, VectorId};
 use crate::model::error::Result;
 use crate::model::network::transformer::{
-    CrossAttention, DecoderStack, FeedForward, Layer, NormPlace, Positions, SelfAttention, Stack,
-    Transformer,
+    CrossAttention, DecoderStack, FeedForward, Layer, Merge, NormPlace, Positions, SelfAttention,
+    Stack, Transformer,
 };
 use crate::model::settings::Settings;
 use crate::model::weights::{Bias, Weights};
@@ -40,6 +40,7 @@ pub fn load(family: Family, config: &Settings, weights: &mut Weights) -> Result<
     Ok(Transformer {
         encoders: vec![encoder],
         decoder: Some(DecoderStack { stack, logits }),
+        joint: None,
         head: None,
     })
 }
@@ -197,6 +198,7 @@ impl Loader<'_> {
         if is_decoder {
             let names = modules(&format!("{layer}.encoder_attn"), PROJECTIONS);
             memories.push(CrossAttention {
+                text: 0,
                 norm: norm(weights, "encoder_attn")?,
                 query: weights.linear(&names[..1], square, Bias::With)?,
                 key_value: weights.linear(&names[1..3], square, Bias::With)?,
@@ -208,6 +210,6 @@ impl Loader<'_> {
             up: weights.linear(&modules(layer, ["fc1"]), [hidden_width, width], Bias::With)?,
             down: weights.linear(&modules(layer, ["fc2"]), [width, hidden_width], Bias::With)?,
         };
-        Ok(Layer { self_attention, memories, feed_forward })
+        Ok(Layer { self_attention, memories, merge: Merge::InTurn, feed_forward })
     }
 }

@@ -4,12 +4,18 @@ use super::{Family, activation, head_width, modules, width};
 use crate::compute::MatrixUse;
 use crate::model::error::Result;
 use crate::model::network::transformer::{
-    FeedForward, Layer, NormPlace, Positions, SelfAttention, Stack, Transformer,
+    FeedForward, Layer, Merge, NormPlace, Positions, SelfAttention, Stack, Transformer,
 };
 use crate::model::settings::Settings;
 use crate::model::weights::{Bias, Weights};
 
-pub fn load(family: Family, config: &Settings, weights: &mut Weights) -> Result<Transformer> {
+/// `words` is how the word embeddings will be used.
+pub fn load(
+    family: Family,
+    config: &Settings,
+    words: MatrixUse,
+    weights: &mut Weights,
+) -> Result<Transformer> {
     config.refuse_unless("position_embedding_type", "absolute")?;
     config.refuse_unless("is_decoder", false)?;
     let model_width = width(config, "hidden_size")?;
@@ -34,8 +40,9 @@ pub fn load(family: Family, config: &Settings, weights: &mut Weights) -> Result<
         return Err(config.unsupported("type_vocab_size"));
     }
     let mut table = |name: &str, rows, skipped| {
+        let usage = if name == "word" { words } else { MatrixUse::Lookup };
         let name = format!("embeddings.{name}_embeddings.weight");
-        weights.table(&name, [rows, model_width], skipped, MatrixUse::Lookup)
+        weights.table(&name, [rows, model_width], skipped, usage)
     };
     let encoder = Stack {
         width: model_width,
@@ -60,7 +67,7 @@ pub fn load(family: Family, config: &Settings, weights: &mut Weights) -> Result<
         )?,
         final_norm: None,
     };
-    Ok(Transformer { encoders: vec![encoder], decoder: None, head: None })
+    Ok(Transformer { encoders: vec![encoder], joint: None, decoder: None, head: None })
 }
 
 fn layer(
@@ -83,5 +90,5 @@ fn layer(
         up: weights.linear(&names[..1], [hidden_width, width], Bias::With)?,
         down: weights.linear(&names[1..], [width, hidden_width], Bias::With)?,
     };
-    Ok(Layer { self_attention, memories: Vec::new(), feed_forward })
+    Ok(Layer { self_attention, memories: Vec::new(), merge: Merge::InTurn, feed_forward })
 }

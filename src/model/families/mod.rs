@@ -7,6 +7,7 @@ mod t5;
 
 pub use head::HeadKind;
 
+use super::architecture::Architecture;
 use super::error::{ModelError, Result};
 use super::network::transformer::Transformer;
 use super::settings::Settings;
@@ -86,12 +87,21 @@ impl Family {
         format!("{wrapper}{name}")
     }
 
-    pub fn load(self, config: &Settings, weights: &mut Weights) -> Result<Transformer> {
-        match self {
+    pub fn load(
+        self,
+        config: &Settings,
+        architecture: Architecture,
+        weights: &mut Weights,
+    ) -> Result<Transformer> {
+        let words =
+            if architecture == Architecture::Bert { MatrixUse::Both } else { MatrixUse::Lookup };
+        let mut transformer = match self {
             Family::T5 | Family::Mt5 => t5::load(self, config, weights),
-            Family::Bert | Family::XlmRoberta => bert::load(self, config, weights),
+            Family::Bert | Family::XlmRoberta => bert::load(self, config, words, weights),
             _ => bart::load(self, config, weights),
-        }
+        }?;
+        architecture.build(self, &mut transformer, weights)?;
+        Ok(transformer)
     }
 }
 

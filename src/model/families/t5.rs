@@ -7,8 +7,8 @@ use super::{
 use crate::compute::plan::{Activation, Linear, MatrixId, Norm, NormKind, RelativeBias};
 use crate::model::error::Result;
 use crate::model::network::transformer::{
-    CrossAttention, DecoderStack, FeedForward, Layer, NormPlace, Positions, SelfAttention, Stack,
-    Transformer,
+    CrossAttention, DecoderStack, FeedForward, Layer, Merge, NormPlace, Positions, SelfAttention,
+    Stack, Transformer,
 };
 use crate::model::settings::Settings;
 use crate::model::weights::{Bias, Spread, Weights};
@@ -38,6 +38,7 @@ pub fn load(family: Family, config: &Settings, weights: &mut Weights) -> Result<
     Ok(Transformer {
         encoders: vec![encoder],
         decoder: Some(DecoderStack { stack, logits }),
+        joint: None,
         head: None,
     })
 }
@@ -135,6 +136,7 @@ impl Shape {
         if is_decoder {
             let names = modules(&format!("{layer}.1.EncDecAttention"), ["q", "k", "v", "o"]);
             memories.push(CrossAttention {
+                text: 0,
                 norm: self.norm(weights, &format!("{layer}.1.layer_norm"), 1.0)?,
                 query: weights.linear(&names[..1], into_heads, Bias::Without)?,
                 key_value: weights.linear(&names[1..3], into_heads, Bias::Without)?,
@@ -143,7 +145,7 @@ impl Shape {
         }
         let feed_forward =
             self.feed_forward(weights, &format!("{layer}.{}", 1 + memories.len()))?;
-        Ok(Layer { self_attention, memories, feed_forward })
+        Ok(Layer { self_attention, memories, merge: Merge::InTurn, feed_forward })
     }
 
     fn feed_forward(&self, weights: &mut Weights, block: &str) -> Result<FeedForward> {

@@ -2,6 +2,7 @@
 
 use super::decoder::{Reading, Room};
 use super::plans::{self, LayerCaches};
+use super::sources::Sources;
 use super::transformer::{DecoderStack, Stack, Transformer};
 use crate::compute::{ComputeError, Executor, ProgramId};
 
@@ -22,7 +23,8 @@ impl Member {
     pub(super) fn slot_limits(&self) -> Result<(usize, usize), ComputeError> {
         let stack = &self.stacks()?.1.stack;
         let budget = self.executor.budget();
-        let slot_bytes = cache_width(stack) as u64 * budget.cache_number_bytes;
+        let spread = Sources::of(&self.transformer).widest_spread();
+        let slot_bytes = (spread * cache_width(stack)) as u64 * budget.cache_number_bytes;
         let together = budget.cache_bytes / (slot_bytes * stack.layers.len() as u64);
         Ok(((budget.buffer_bytes / slot_bytes) as usize, together as usize))
     }
@@ -35,8 +37,10 @@ impl Member {
         let stacks = self.transformer.decoder.iter().map(|decoder| &decoder.stack);
         let row_bytes = |width: usize| (width * size_of::<f32>()) as u64;
         let whole = stacks.clone().filter(|_| reading == Reading::WholeRows);
+        // A hierarchy has a key and a value for each memory.
+        let widest = (2 * self.transformer.encoders.len()).max(3);
         let widths = stacks.chain(&self.transformer.encoders).map(|stack| {
-            stack.hidden_width.max(3 * stack.heads * stack.head_width).max(stack.width)
+            stack.hidden_width.max(widest * stack.heads * stack.head_width).max(stack.width)
         });
         widths
             .map(|width| budget.buffer_bytes / row_bytes(width))
@@ -50,7 +54,8 @@ impl Member {
         room: Room,
         source_rows: usize,
     ) -> Result<(Vec<LayerCaches>, ProgramId), ComputeError> {
-        let (encoder, decoder) = stacks(&self.transformer)?;
+        let (decoder, spread) =
+            (stacks(&self.transformer)?.1, Sources::of(&self.transformer).widest_spread());
         let executor = &mut self.executor;
         executor.release_workspace();
         let width = cache_width(&decoder.stack);
@@ -58,10 +63,10 @@ impl Member {
         for _ in &decoder.stack.layers {
             caches.push(LayerCaches {
                 own: executor.add_cache(room.target_slots, width)?,
-                memories: vec![executor.add_cache(room.source_slots, width)?],
+                memories: executor.add_cache(spread * room.source_slots, width)?,
             });
         }
-        let plan = plans::encode_memory(encoder, 0, &decoder.stack, &caches, source_rows);
+        let plan = plans::encode_memories(&self.transformer, &decoder.stack, &caches, source_rows);
         Ok((caches, executor.compile(&plan)?))
     }
 
@@ -71,15 +76,16 @@ impl Member {
         reading: Reading,
         room: Room,
     ) -> Result<ProgramId, ComputeError> {
-        self.executor.compile(&plans::decode(stacks(&self.transformer)?.1, caches, reading, room))
+        let (sources, decoder) = (Sources::of(&self.transformer), stacks(&self.transformer)?.1);
+        self.executor.compile(&plans::decode(sources, decoder, caches, reading, room))
     }
 }
 
 fn stacks(transformer: &Transformer) -> Result<(&Stack, &DecoderStack), ComputeError> {
     match (transformer.encoders.as_slice(), &transformer.decoder) {
-        ([encoder], Some(decoder)) => Ok((encoder, decoder)),
+        ([encoder, ..], Some(decoder)) => Ok((encoder, decoder)),
         (_, None) => Err(lacks("a decoder, so it cannot write text")),
-        _ => Err(lacks("a single encoder")),
+        _ => Err(lacks("an encoder")),
     }
 }
 

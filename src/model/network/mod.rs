@@ -2,11 +2,13 @@
 
 mod decoder;
 mod member;
+mod merge;
 mod passes;
 mod plans;
 mod reader;
 mod sentences;
 mod session;
+mod sources;
 pub mod transformer;
 mod whole_rows;
 mod writer;
@@ -17,13 +19,13 @@ pub use decoder::{Answers, Decoder, Pace, Reading, Room, Step, Turn};
 pub use member::Member;
 pub use passes::{Input, Pass};
 pub use reader::Reader;
+pub use sources::BREAK;
 
 use crate::compute::cpu::CpuExecutor;
-use crate::compute::plan::Table;
 use crate::compute::{ComputeError, Executor, Feed, Precision, ProgramId, Readback, Span};
-use plans::tables;
 use sentences::Sentences;
 use session::Session;
+use sources::Sources;
 
 /// Halving this often takes the largest batch down to a few rows.
 const MAX_SHRINKS: u32 = 10;
@@ -75,7 +77,17 @@ impl Network {
             stacks.iter().fold((usize::MAX, usize::MAX), |(source, target), (encoder, decoder)| {
                 (source.min(encoder.max_tokens), target.min(decoder.stack.max_tokens))
             });
-        let feed = |last: Table| Feed { tables: vec![Vec::new(); last.0 + 1], top_k: 0 };
+        let wiring = |index: usize| {
+            let sources = Sources::of(&members[index].transformer);
+            (sources, plans::extras(sources, &stacks[index].1.stack))
+        };
+        let (sources, extras) = wiring(0);
+        if (1..members.len()).any(|index| wiring(index) != (sources, extras)) {
+            return Err(ComputeError::Unsupported(
+                "an ensemble needs models of one architecture".into(),
+            ));
+        }
+        let feed = |tables: usize| Feed { tables: vec![Vec::new(); tables], top_k: 0 };
         Ok(Network {
             batch_rows: None,
             warnings: Vec::new(),
@@ -88,9 +100,9 @@ impl Network {
             shrinks: 0,
             in_flight: 0,
             session: None,
-            sentences: Sentences::default(),
-            encoder_feed: feed(tables::TOKEN_TYPES),
-            decoder_feed: feed(tables::memory(0).1),
+            sentences: Sentences::new(sources, extras),
+            encoder_feed: feed(sources.tables()),
+            decoder_feed: feed(extras.end),
             readback: Readback::default(),
         })
     }
@@ -112,12 +124,8 @@ impl Network {
 
     /// Refuses tokens that did not come from the model's tokeniser and lie outside its tables.
     pub fn check_tokens(&self, source: &[u32], target: &[u32]) -> Result<(), ComputeError> {
-        let (encoder, decoder) = self.members[0].stacks()?;
-        let known =
-            |tokens: &[u32], size: usize| tokens.iter().all(|&token| (token as usize) < size);
-        if !source.is_empty()
-            && known(source, encoder.vocabulary)
-            && known(target, decoder.stack.vocabulary)
+        if Sources::suits(&self.members[0].transformer, source)
+            && target.iter().all(|&token| (token as usize) < self.vocabulary)
         {
             return Ok(());
         }
@@ -207,7 +215,7 @@ impl Decoder for Network {
         if self.lost {
             return Err(unprepared());
         }
-        self.sentences = Sentences::default();
+        self.sentences.clear();
         // A job that failed may have left steps in flight, and only a new session forgets them.
         let is_idle = std::mem::take(&mut self.in_flight) == 0;
         let mut session = match self.session.take() {

@@ -1,26 +1,45 @@
 //! Passes that need no cache: a whole example goes through the network at once.
 
 use super::member::lacks;
+use super::merge::Extras;
 use super::plans::tables;
-use super::sentences::pack_sequence;
-use super::transformer::{DecoderStack, Head, Transformer};
+use super::sources::Sources;
+use super::transformer::{CrossAttention, DecoderStack, Head, Transformer};
 use super::writer::{Sequences, Sight, Writer, product};
 use crate::compute::plan::{
-    Activation, Function, Gather, Keys, Matmul, Op, Plan, Pointwise, Rows, SEGMENT_WORDS, Scatter,
-    Table, Value,
+    Activation, Function, Gather, Keys, Matmul, Op, Plan, Rows, SEGMENT_WORDS, Scatter, Table,
+    Value,
 };
 use crate::compute::{ComputeError, Feed};
 use crate::model::EncoderInput;
 
-/// With a decoder: its input, and the segments of its attention to the source.
-const TARGET: Sequences = Sequences { tokens: Table(5), positions: Table(6), segments: Table(7) };
-const CROSSINGS: Table = Table(8);
 /// With a head: the rows that it reads.
 const PICKED: Table = Table(5);
 /// With a cosine: the partner of each picked sequence, each token's sequence, and every sequence.
 const PARTNERS: Table = Table(6);
 const OWNERS: Table = Table(7);
 const SEQUENCES: Table = Table(8);
+
+/// A decoder's tables, which follow the encoders'.
+#[derive(Clone, Copy)]
+struct Target {
+    side: Sequences,
+    extras: Extras,
+}
+
+impl Target {
+    fn new(sources: Sources, decoder: &DecoderStack) -> Self {
+        let [tokens, positions, segments] =
+            [0, 1, 2].map(|offset| Table(sources.tables() + offset));
+        let extras = Extras::new(&decoder.stack, segments.0 + 1 + sources.encoders);
+        Target { side: Sequences { tokens, positions, segments }, extras }
+    }
+
+    /// The segments of its attention to a memory.
+    fn crossings(&self, text: usize) -> Table {
+        Table(self.side.segments.0 + 1 + text)
+    }
+}
 
 /// One example's input.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -52,15 +71,19 @@ pub struct Pass<'a>(pub &'a Transformer);
 impl Pass<'_> {
     /// The plan for at most `rows` rows, of at most `examples` examples.
     pub fn plan(self, rows: usize, examples: usize) -> Result<Plan, ComputeError> {
-        let [encoder] = &self.0.encoders[..] else { return Err(lacks("a single encoder")) };
-        let (mut writer, states) = Writer::encoder(encoder, rows);
+        self.0.encoders.first().ok_or_else(|| lacks("an encoder"))?;
+        let (mut writer, memories) = Sources::encode(self.0, rows);
+        let states = memories[0];
         writer.plan.capacities[tables::SEGMENTS.0] = 2 * examples * SEGMENT_WORDS;
         let result = match (&self.0.decoder, self.0.head) {
             (Some(decoder), _) => {
                 let segments = examples * SEGMENT_WORDS;
-                writer.plan.capacities.extend([rows, rows, segments, segments]);
-                writer = writer.switch(&decoder.stack, TARGET);
-                logits(&mut writer, decoder, states)
+                let target = Target::new(Sources::of(self.0), decoder);
+                writer.plan.capacities.extend([rows, rows, segments]);
+                writer.plan.capacities.extend(memories.iter().map(|_| segments));
+                target.extras.declare(rows, &mut writer.plan);
+                writer.switch(&decoder.stack, target.side);
+                logits(&mut writer, decoder, &target, &memories)
             }
             (None, Some(head)) => {
                 writer.plan.capacities.extend([rows, examples, rows, 2 * examples]);
@@ -86,7 +109,7 @@ impl Pass<'_> {
         let encoder = self.0.encoders.first().ok_or_else(|| lacks("an encoder"))?;
         let is_known = |EncoderInput { tokens, token_types }: &EncoderInput| {
             (1..=encoder.max_tokens).contains(&tokens.len())
-                && below(tokens, encoder.vocabulary)
+                && Sources::suits(self.0, tokens)
                 && below(token_types, 2)
         };
         let (count, second) = (input.sequences.len(), &input.second);
@@ -111,17 +134,26 @@ impl Pass<'_> {
     /// Appends a checked input to the plan's feed.
     pub fn pack(self, input: &Input, feed: &mut Feed) {
         let first = feed[tables::TOKENS].len() as u32;
+        let (sources, mut memories) = (Sources::of(self.0), Vec::new());
         for EncoderInput { tokens, token_types } in &input.sequences {
-            pack_sequence(tokens, token_types, feed);
+            memories = sources.pack(tokens, token_types, feed);
         }
         match (&self.0.decoder, self.0.head) {
-            (Some(_), _) => {
-                let (row, length) = (feed[TARGET.tokens].len() as u32, input.second.len() as u32);
-                let sources = feed[tables::TOKENS].len() as u32 - first;
-                feed[TARGET.tokens].extend(&input.second);
-                feed[TARGET.positions].extend(0..length);
-                feed[TARGET.segments].extend([row, length, row, length]);
-                feed[CROSSINGS].extend([row, length, first, sources]);
+            (Some(decoder), _) => {
+                let target @ Target { side, extras } = Target::new(sources, decoder);
+                let (row, length) = (feed[side.tokens].len() as u32, input.second.len() as u32);
+                feed[side.tokens].extend(&input.second);
+                feed[side.positions].extend(0..length);
+                feed[side.segments].extend([row, length, row, length]);
+                for (text, memory) in memories.iter().enumerate() {
+                    feed[target.crossings(text)].extend([
+                        row,
+                        length,
+                        memory.start,
+                        memory.len() as u32,
+                    ]);
+                }
+                extras.fill((row + length) as usize, feed);
             }
             (None, Some(Head::Cosine { .. })) => {
                 for (sequence, table) in input.sequences.iter().zip([PICKED, PARTNERS]) {
@@ -151,15 +183,22 @@ impl Pass<'_> {
     }
 }
 
-fn logits(writer: &mut Writer, decoder: &DecoderStack, memory: Value) -> Value {
-    let mut state = writer.embed(None);
+fn logits(
+    writer: &mut Writer,
+    decoder: &DecoderStack,
+    target: &Target,
+    memories: &[Value],
+) -> Value {
+    let find = |writer: &mut Writer, block: &CrossAttention| {
+        let keys = writer
+            .multiply(product(memories[block.text], block.key_value), 2 * writer.inner_width());
+        (Keys::Rows(keys), target.crossings(block.text))
+    };
+    let mut state = writer.embed(target.extras.token_types);
     for layer in &decoder.stack.layers {
         state = writer.self_attention(state, layer, Sight::Earlier);
-        for block in &layer.memories {
-            let keys = writer.multiply(product(memory, block.key_value), 2 * writer.inner_width());
-            state = writer.cross_attention(state, block, Keys::Rows(keys), CROSSINGS);
-        }
-        state = writer.feed_forward(state, layer);
+        state = target.extras.attend(writer, state, layer, find);
+        state = writer.feed_forward(state, layer.feed_forward);
     }
     let state = writer.finish(state);
     writer.multiply(product(state, decoder.logits), decoder.stack.vocabulary)
@@ -196,13 +235,7 @@ fn read(writer: &mut Writer, head: Head, states: Value) -> Value {
             let units = writer.normalize(sums, unit);
             let [first, second] =
                 [PICKED, PARTNERS].map(|rows| pick(&mut writer.plan, units, rows));
-            let (function, output) = (Function::Multiply, writer.plan.value(PICKED, width));
-            writer.plan.ops.push(Op::Pointwise(Pointwise {
-                function,
-                first,
-                second: Some(second),
-                output,
-            }));
+            let output = writer.pointwise(Function::Multiply, first, Some(second));
             writer.multiply(product(output, sum), 1)
         }
     }

@@ -1,7 +1,9 @@
 //! Writes a Transformer's passes as plans.
 
 use super::decoder::{Reading, Room};
-use super::transformer::{DecoderStack, Stack};
+use super::merge::Extras;
+use super::sources::Sources;
+use super::transformer::{CrossAttention, DecoderStack, Stack, Transformer};
 use super::writer::{Sight, Writer, product};
 use crate::compute::plan::{CacheId, Keys, Matmul, Op, Plan, Predict, SEGMENT_WORDS, Store};
 
@@ -24,9 +26,6 @@ pub mod tables {
     pub const FIRST: Sequences =
         Sequences { tokens: TOKENS, positions: POSITIONS, segments: SEGMENTS };
 
-    /// In an encoder, which text of a pair each row belongs to.
-    pub const TOKEN_TYPES: Table = Table(4);
-
     /// In a decoder, the slots of each lane's tokens so far.
     pub const ANCESTORS: Table = Table(4);
     /// The rows that get a prediction.
@@ -43,55 +42,77 @@ pub mod tables {
 /// The caches that one decoder layer reads.
 pub struct LayerCaches {
     pub own: CacheId,
-    pub memories: Vec<CacheId>,
+    /// Shared by all memories, since no two have a slot in common.
+    pub memories: CacheId,
 }
 
 /// Encodes up to `rows` tokens and leaves each decoder layer's keys and values in its cache.
-pub fn encode_memory(
-    stack: &Stack,
-    memory: usize,
+pub fn encode_memories(
+    transformer: &Transformer,
     decoder: &Stack,
     caches: &[LayerCaches],
     rows: usize,
 ) -> Plan {
-    let (mut writer, states) = Writer::encoder(stack, rows);
+    let (mut writer, memories) = Sources::encode(transformer, rows);
     for (layer, caches) in decoder.layers.iter().zip(caches) {
-        let store = Some(Store { cache: caches.memories[memory], slots: tables::SLOTS });
-        let linear = layer.memories[memory].key_value;
-        writer.plan.ops.push(Op::Matmul(Matmul { store, ..product(states, linear) }));
+        for block in &layer.memories {
+            let slots = Sources::of(transformer).slots(block.text);
+            let store = Some(Store { cache: caches.memories, slots });
+            writer.plan.ops.push(Op::Matmul(Matmul {
+                store,
+                ..product(memories[block.text], block.key_value)
+            }));
+        }
     }
     writer.plan
 }
 
+/// The tables of a step that follow those of its memories.
+pub fn extras(sources: Sources, decoder: &Stack) -> Extras {
+    Extras::new(decoder, tables::memory(sources.encoders).0.0)
+}
+
 /// One step of the decoder.
 pub fn decode(
+    sources: Sources,
     decoder: &DecoderStack,
     caches: &[LayerCaches],
     reading: Reading,
     room: Room,
 ) -> Plan {
-    let stack = &decoder.stack;
-    let mut writer = Writer::new(stack, room.rows);
-    writer.plan.capacities.extend([room.target_slots, room.rows, 2 * room.named]);
-    for _ in &caches[0].memories {
-        writer.plan.capacities.extend([room.rows * SEGMENT_WORDS, room.source_slots]);
+    let (stack, rows) = (&decoder.stack, room.rows);
+    let (mut writer, extras) = (Writer::new(stack), extras(sources, stack));
+    let capacities = &mut writer.plan.capacities;
+    capacities.extend([
+        rows,
+        rows,
+        rows,
+        rows * SEGMENT_WORDS,
+        room.target_slots,
+        rows,
+        2 * room.named,
+    ]);
+    for text in 0..sources.encoders {
+        capacities.extend([rows * SEGMENT_WORDS, sources.spread(text) * room.source_slots]);
     }
-    let mut state = writer.embed(None);
+    extras.declare(rows, &mut writer.plan);
+    let mut state = writer.embed(extras.token_types);
     for (depth, (layer, caches)) in stack.layers.iter().zip(caches).enumerate() {
         state = writer.self_attention(state, layer, Sight::Cached(caches.own));
-        for (index, (block, &cache)) in layer.memories.iter().zip(&caches.memories).enumerate() {
-            let (segments, slots) = tables::memory(index);
-            let keys = Keys::Cached { cache, slots };
-            if reading == Reading::Attention && depth == alignment_layer(stack) {
-                let queries = writer.cross_queries(state, block);
-                let map = writer.attention(queries, keys, segments, room.source_length);
-                writer.plan.ops.push(Op::AttentionMap(map));
-                writer.plan.result = Some(map.output);
-                return writer.plan;
-            }
-            state = writer.cross_attention(state, block, keys, segments);
+        let find = |block: &CrossAttention| {
+            let (segments, slots) = tables::memory(block.text);
+            (Keys::Cached { cache: caches.memories, slots }, segments)
+        };
+        if reading == Reading::Attention && depth == alignment_layer(stack) {
+            let (queries, (keys, segments)) =
+                (writer.cross_queries(state, &layer.memories[0]), find(&layer.memories[0]));
+            let map = writer.attention(queries, keys, segments, room.source_length);
+            writer.plan.ops.push(Op::AttentionMap(map));
+            writer.plan.result = Some(map.output);
+            return writer.plan;
         }
-        state = writer.feed_forward(state, layer);
+        state = extras.attend(&mut writer, state, layer, |_, block| find(block));
+        state = writer.feed_forward(state, layer.feed_forward);
     }
     let state = writer.finish(state);
     // Wherever norms sit, the stack ends with one, and it drops the rows that predict nothing.

@@ -4,7 +4,9 @@
 //! copying those lists.
 
 use super::decoder::{Step, Turn};
+use super::merge::Extras;
 use super::plans::tables;
+use super::sources::{BREAK, Sources};
 use crate::compute::Feed;
 
 /// Hands out the most recently freed slots first, so that a small job touches little memory.
@@ -33,6 +35,8 @@ impl SlotPool {
 struct Sentence {
     source: Vec<u32>,
     source_slots: Vec<u32>,
+    /// The slots of each memory's rows.
+    memories: Vec<Vec<u32>>,
     max_lanes: usize,
     /// Lane `l` writes position `p` to entry `p · max_lanes + l`.
     target_slots: Vec<u32>,
@@ -41,8 +45,9 @@ struct Sentence {
     length: usize,
 }
 
-#[derive(Default)]
 pub struct Sentences {
+    sources: Sources,
+    extras: Extras,
     sentences: Vec<Sentence>,
     closed: Vec<usize>,
     unencoded: Vec<usize>,
@@ -51,6 +56,15 @@ pub struct Sentences {
 }
 
 impl Sentences {
+    pub fn new(sources: Sources, extras: Extras) -> Self {
+        let (sentences, closed, unencoded, source_pool, target_pool) = Default::default();
+        Sentences { sources, extras, sentences, closed, unencoded, source_pool, target_pool }
+    }
+
+    pub fn clear(&mut self) {
+        *self = Self::new(self.sources, self.extras);
+    }
+
     pub fn open(&mut self, source: &[u32], lanes: usize) -> usize {
         let id = self.closed.pop().unwrap_or_else(|| {
             self.sentences.push(Sentence::default());
@@ -60,6 +74,20 @@ impl Sentences {
         source.clone_into(&mut sentence.source);
         (sentence.max_lanes, sentence.length) = (lanes, 0);
         self.source_pool.fill(&mut sentence.source_slots, source.len());
+        sentence.memories.resize(self.sources.encoders, Vec::new());
+        let mut slots = sentence.source_slots.iter();
+        for (text, (tokens, memory)) in
+            self.sources.texts(source).zip(&mut sentence.memories).enumerate()
+        {
+            let (spread, count) = (
+                self.sources.spread(text) as u32,
+                tokens.iter().filter(|&&token| token != BREAK).count(),
+            );
+            memory.clear();
+            memory.extend(
+                slots.by_ref().take(count).flat_map(|slot| spread * slot..spread * (slot + 1)),
+            );
+        }
         self.unencoded.push(id);
         id
     }
@@ -71,15 +99,16 @@ impl Sentences {
     }
 
     /// Packs up to `rows` tokens of the sources that await the encoder. False if none are left.
-    pub fn feed_encoder(&mut self, rows: usize, feed: &mut Feed) -> bool {
+    pub fn feed_encoder(&mut self, mut rows: usize, feed: &mut Feed) -> bool {
         feed.tables.iter_mut().for_each(Vec::clear);
         while let Some(&id) = self.unencoded.last() {
-            let Sentence { source, source_slots, .. } = &self.sentences[id];
-            if feed[tables::TOKENS].len() + source.len() > rows {
-                break;
+            let Sentence { source, memories, .. } = &self.sentences[id];
+            let Some(left) = rows.checked_sub(source.len()) else { break };
+            rows = left;
+            for (text, slots) in memories.iter().enumerate() {
+                feed[self.sources.slots(text)].extend(slots);
             }
-            pack_sequence(source, &[], feed);
-            feed[tables::SLOTS].extend(source_slots);
+            self.sources.pack(source, &[], feed);
             self.unencoded.pop();
         }
         !feed[tables::TOKENS].is_empty()
@@ -90,17 +119,20 @@ impl Sentences {
         feed.top_k = step.top_k;
         feed[tables::TOKENS].extend(&step.tokens);
         feed[tables::NAMED].extend(step.named.as_flattened());
-        let (memory_segments, memory_slots) = tables::memory(0);
+        self.extras.fill(step.tokens.len(), feed);
         let mut parents = step.parents.iter();
         for &Turn { sentence, position, lanes, fed, predicted } in &step.turns {
             let sentence = &mut self.sentences[sentence];
             let length = position + fed;
             self.target_pool.fill(&mut sentence.target_slots, length * sentence.max_lanes);
 
-            let (first_row, first_key) = (feed[tables::SLOTS].len(), feed[memory_slots].len());
-            let segment = [first_row, lanes * fed, first_key, sentence.source_slots.len()];
-            feed[memory_segments].extend(segment.map(|word| word as u32));
-            feed[memory_slots].extend(&sentence.source_slots);
+            let first_row = feed[tables::SLOTS].len();
+            for (text, memory) in sentence.memories.iter().enumerate() {
+                let (segments, slots) = tables::memory(text);
+                let segment = [first_row, lanes * fed, feed[slots].len(), memory.len()];
+                feed[segments].extend(segment.map(|word| word as u32));
+                feed[slots].extend(memory);
+            }
 
             let first_ancestor = feed[tables::ANCESTORS].len();
             for (lane, &parent) in parents.by_ref().take(lanes).enumerate() {
@@ -121,14 +153,4 @@ impl Sentences {
             sentence.length = length;
         }
     }
-}
-
-/// Appends a sequence to an encoder's feed. Tokens past the end of `token_types` have type 0.
-pub fn pack_sequence(tokens: &[u32], token_types: &[u32], feed: &mut Feed) {
-    let (first, len) = (feed[tables::TOKENS].len(), tokens.len());
-    feed[tables::SEGMENTS].extend([first, len, first, len].map(|word| word as u32));
-    feed[tables::TOKENS].extend(tokens);
-    feed[tables::POSITIONS].extend(0..len as u32);
-    feed[tables::TOKEN_TYPES].extend(token_types);
-    feed[tables::TOKEN_TYPES].resize(first + len, 0);
 }

@@ -36,6 +36,8 @@ pub struct SelfAttention {
 /// Attention of the decoder to one memory.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct CrossAttention {
+    /// The encoder whose memory it reads.
+    pub text: usize,
     /// The block's norm.
     pub norm: Norm,
     /// The query projection.
@@ -57,13 +59,32 @@ pub struct FeedForward {
     pub down: Linear,
 }
 
+/// How a layer combines what it finds in its memories. Except in turn, all blocks read the same
+/// input, and only the first block's norm is used.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Merge {
+    /// Each block reads the last one's result.
+    #[default]
+    InTurn,
+    /// Their outputs are added, which is to project their concatenation.
+    Sum,
+    /// `c₀ + Σ tanh(A·c₀ + B·cₖ) ⊙ (cₖ − c₀)`, with `[A, B]` for each block after the first. The
+    /// first block's output projects it.
+    Gate(Vec<[Linear; 2]>),
+    /// The first block's queries attend to the `cₖ`, each of which has a projection to a key and a
+    /// value. The first block's output projects the result.
+    Hierarchy(Vec<Linear>),
+}
+
 /// One layer of a stack.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Layer {
     /// Runs first.
     pub self_attention: SelfAttention,
-    /// One block for each memory, applied in turn. Empty in an encoder.
+    /// One block for each memory. Empty in an encoder.
     pub memories: Vec<CrossAttention>,
+    /// Of the same kind in every layer.
+    pub merge: Merge,
     /// Runs last.
     pub feed_forward: FeedForward,
 }
@@ -137,11 +158,24 @@ pub enum Head {
     },
 }
 
+/// A last layer of the second encoder, which attends to the first. That encoder is then causal.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Joint {
+    /// Runs first.
+    pub attention: CrossAttention,
+    /// Runs last.
+    pub feed_forward: FeedForward,
+    /// Whether the memory also holds the states from before this layer.
+    pub keeps_draft: bool,
+}
+
 /// A whole network.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Transformer {
     /// One encoder for each memory of the decoder.
     pub encoders: Vec<Stack>,
+    /// Only with two encoders.
+    pub joint: Option<Joint>,
     /// Absent in BERT and XLM-R.
     pub decoder: Option<DecoderStack>,
     /// Present in estimators and classifiers.

@@ -1,9 +1,10 @@
 //! The blocks of a Transformer, as ops.
 
 use super::plans::tables;
-use super::transformer::{CrossAttention, Layer, NormPlace, Positions, Stack};
+use super::transformer::{CrossAttention, FeedForward, Layer, NormPlace, Positions, Stack};
 use crate::compute::plan::{
-    Attention, CacheId, Keys, Linear, Matmul, Norm, Op, Plan, SEGMENT_WORDS, Store, Table, Value,
+    Attention, CacheId, Function, Keys, Linear, Matmul, Norm, Op, Plan, Pointwise, Shape, Store,
+    Table, Value,
 };
 
 /// Appends a stack's blocks to a plan.
@@ -37,27 +38,14 @@ pub fn product(input: Value, linear: Linear) -> Matmul {
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(stack: &'a Stack, rows: usize) -> Self {
-        let capacities = vec![rows, rows, rows, rows * SEGMENT_WORDS];
-        Writer { plan: Plan { capacities, ..Plan::default() }, stack, side: tables::FIRST }
-    }
-
-    /// Writes a whole encoder, and returns its last states.
-    pub fn encoder(stack: &'a Stack, rows: usize) -> (Self, Value) {
-        let mut writer = Writer::new(stack, rows);
-        let token_types = writer.plan.table(rows);
-        let mut state = writer.embed(Some(token_types));
-        for layer in &stack.layers {
-            state = writer.self_attention(state, layer, Sight::All);
-            state = writer.feed_forward(state, layer);
-        }
-        let state = writer.finish(state);
-        (writer, state)
+    /// The caller declares the tables.
+    pub fn new(stack: &'a Stack) -> Self {
+        Writer { plan: Plan::default(), stack, side: tables::FIRST }
     }
 
     /// Goes on in the same plan with another stack.
-    pub fn switch(self, stack: &'a Stack, side: Sequences) -> Self {
-        Writer { stack, side, ..self }
+    pub fn switch(&mut self, stack: &'a Stack, side: Sequences) {
+        (self.stack, self.side) = (stack, side);
     }
 
     /// The queries of attention to a memory.
@@ -70,13 +58,18 @@ impl<'a> Writer<'a> {
         &mut self,
         state: Value,
         block: &CrossAttention,
-        keys: Keys,
-        segments: Table,
+        memory: (Keys, Table),
     ) -> Value {
         let queries = self.cross_queries(state, block);
+        let found = self.attend(queries, memory);
+        self.leave(state, found, block.output, block.norm)
+    }
+
+    /// Attention to keys, by their segments, with no mask or bias.
+    pub fn attend(&mut self, queries: Value, (keys, segments): (Keys, Table)) -> Value {
         let attention = self.attention(queries, keys, segments, self.inner_width());
         self.plan.ops.push(Op::Attention(attention));
-        self.leave(state, attention.output, block.output, block.norm)
+        attention.output
     }
 
     pub fn inner_width(&self) -> usize {
@@ -120,8 +113,7 @@ impl<'a> Writer<'a> {
         self.leave(state, attention.output, block.output, block.norm)
     }
 
-    pub fn feed_forward(&mut self, state: Value, layer: &Layer) -> Value {
-        let block = layer.feed_forward;
+    pub fn feed_forward(&mut self, state: Value, block: FeedForward) -> Value {
         let Stack { activation, gated, hidden_width, .. } = *self.stack;
         let input = self.enter(state, block.norm);
         let hidden =
@@ -134,7 +126,7 @@ impl<'a> Writer<'a> {
     }
 
     /// A block's input.
-    fn enter(&mut self, state: Value, norm: Norm) -> Value {
+    pub fn enter(&mut self, state: Value, norm: Norm) -> Value {
         match self.stack.norm_place {
             NormPlace::Before => self.normalize(state, norm),
             NormPlace::After => state,
@@ -142,13 +134,27 @@ impl<'a> Writer<'a> {
     }
 
     /// Projects a block's result and adds it to the residual stream.
-    fn leave(&mut self, state: Value, result: Value, linear: Linear, norm: Norm) -> Value {
-        let residual = Some(state);
-        let sum = self.multiply(Matmul { residual, ..product(result, linear) }, self.stack.width);
+    pub fn leave(&mut self, state: Value, result: Value, linear: Linear, norm: Norm) -> Value {
+        let sum = self.add_product(state, result, linear);
         match self.stack.norm_place {
             NormPlace::Before => sum,
             NormPlace::After => self.normalize(sum, norm),
         }
+    }
+
+    pub fn add_product(&mut self, state: Value, input: Value, linear: Linear) -> Value {
+        self.multiply(Matmul { residual: Some(state), ..product(input, linear) }, self.stack.width)
+    }
+
+    pub fn add(&mut self, first: Value, second: Value) -> Value {
+        self.pointwise(Function::Add, first, Some(second))
+    }
+
+    pub fn pointwise(&mut self, function: Function, first: Value, second: Option<Value>) -> Value {
+        let Shape { rows, width } = self.plan.shape(first);
+        let output = self.plan.value(rows, width);
+        self.plan.ops.push(Op::Pointwise(Pointwise { function, first, second, output }));
+        output
     }
 
     pub fn attention(

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::cache;
 use super::download::Download;
 use super::manifest::{self, existing};
-use crate::model::catalogue::{self, BUILT_IN_EDITORS, BuiltIn};
+use crate::model::catalogue::{self, BUILT_IN_EDITORS, BUILT_IN_ESTIMATOR, BuiltIn};
 use crate::model::error::{ModelError, Result};
 use crate::model::load::LoadOptions;
 use crate::model::settings::Settings;
@@ -37,7 +37,9 @@ impl Location {
         if path.exists() {
             return Err(ModelError::NotFound(format!("{name} is a file; name the model's folder")));
         }
-        if let Some(model) = BUILT_IN_EDITORS.iter().find(|model| model.name == name) {
+        if let Some(model) =
+            BUILT_IN_EDITORS.iter().chain([&BUILT_IN_ESTIMATOR]).find(|model| model.name == name)
+        {
             return Ok(Location::BuiltIn(model));
         }
         // `runs/edtor` is a slip inside a local folder, and no business of the hub's.

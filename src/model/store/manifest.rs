@@ -7,11 +7,15 @@ use crate::model::families::Family;
 use crate::model::settings::Settings;
 use crate::model::tokenizer::{ADDED_TOKENS_FILE, Kind, PIPELINE_FILE, SETTINGS_FILE};
 use crate::model::weights::{ADAPTER_CONFIG, ADAPTER_FILES, Shards, WEIGHT_FILES};
-use crate::model::{editor, estimator};
+use crate::model::{architecture, editor, estimator};
 
 /// The files that say what a model was trained for.
-const PURPOSE_FILES: [&str; 3] =
-    [editor::CONFIG_FILE, estimator::CONFIG_FILE, estimator::TRANSQUEST_FILE];
+const PURPOSE_FILES: [&str; 4] = [
+    architecture::CONFIG_FILE,
+    editor::CONFIG_FILE,
+    estimator::CONFIG_FILE,
+    estimator::TRANSQUEST_FILE,
+];
 
 /// Gives the path of a model's file, or nothing if the model has no such file.
 pub type Fetch<'a> = &'a mut dyn FnMut(&str) -> Result<Option<PathBuf>>;

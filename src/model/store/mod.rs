@@ -18,6 +18,7 @@ pub use export::export;
 pub(super) use location::Location;
 pub(super) use manifest::without_weights;
 
+use super::architecture::{self, Architecture};
 use super::catalogue::BuiltIn;
 use super::error::{ModelError, Result};
 use super::load::LoadOptions;
@@ -69,6 +70,19 @@ pub(super) struct Files {
 }
 
 impl Files {
+    /// The architectures that the base and the adapter name.
+    pub fn architectures(&self) -> Result<[Architecture; 2]> {
+        let read = |folder: &PathBuf| match manifest::existing(folder, architecture::CONFIG_FILE) {
+            Some(path) => Architecture::from_settings(&Settings::read(&path)?),
+            None => Ok(Architecture::Plain),
+        };
+        let adapter = match &self.adapter {
+            Some(AdapterFiles::Folder(folder)) => read(folder)?,
+            _ => Architecture::Plain,
+        };
+        Ok([read(&self.base)?, adapter])
+    }
+
     /// Finds a model, and downloads what is missing.
     pub fn find(id_or_folder: &str, options: &LoadOptions) -> Result<Files> {
         Self::at(Location::of(id_or_folder, options)?, options)

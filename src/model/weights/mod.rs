@@ -1,12 +1,14 @@
 //! Moving named tensors from a checkpoint to a device.
 
 mod checkpoint;
+mod copier;
 mod fresh;
 mod ledger;
 mod lora;
 mod matrix;
 
 pub use checkpoint::{Checkpoint, Shards, WEIGHT_FILES};
+pub use copier::Copier;
 pub use fresh::Fresh;
 pub use ledger::{Ledger, MatrixRecipe, Role, Spread, VectorRecipe};
 pub use lora::{ADAPTER_CONFIG, ADAPTER_FILES, Adapter};
@@ -16,6 +18,7 @@ use super::error::{ModelError, Result};
 use crate::compute::plan::{Linear, MatrixId, Norm, NormKind, VectorId};
 use crate::compute::{Executor, MatrixUse};
 use checkpoint::Tensor;
+use copier::{Lineage, Origin, diagonal};
 use matrix::{Interleaved, Stacked};
 
 /// Rows compared to tell a tied table from a separately trained one.
@@ -42,11 +45,25 @@ pub struct Weights<'a> {
     adapter: Option<Adapter>,
     /// While it is set, a tensor that the files lack is drawn at random.
     pub fresh: Option<Fresh>,
+    /// Whether a [`Copier`] makes its tensors. If not, the checkpoint has them.
+    pub derives: bool,
+    lineage: Lineage,
 }
 
 impl<'a> Weights<'a> {
     pub fn new(shelf: Shelf<'a>, checkpoint: Checkpoint, adapter: Option<Adapter>) -> Self {
-        Weights { shelf, checkpoint, adapter, fresh: None }
+        Weights {
+            shelf,
+            checkpoint,
+            adapter,
+            fresh: None,
+            derives: true,
+            lineage: Lineage::default(),
+        }
+    }
+
+    pub fn copier(&mut self, prefix: &str) -> Copier<'_, 'a> {
+        Copier { weights: self, prefix: prefix.to_owned() }
     }
 
     /// Fails if part of the adapter was not merged.
@@ -86,7 +103,11 @@ impl<'a> Weights<'a> {
     /// An adapter's own copy of a tensor comes before the checkpoint's.
     fn open(&mut self, name: &str, shape: &[usize]) -> Result<Tensor> {
         let replaced = self.adapter.as_mut().and_then(|adapter| adapter.take_whole(name, shape));
-        let found = replaced.unwrap_or_else(|| self.checkpoint.open(name, shape));
+        let found = replaced.unwrap_or_else(|| match self.lineage.origins.get(name) {
+            Some(Origin::Copy(original)) => self.checkpoint.open(original, shape),
+            Some(&Origin::Diagonal(scale)) => Ok(diagonal(scale, shape)),
+            None => self.checkpoint.open(name, shape),
+        });
         match (found, self.fresh) {
             (Err(ModelError::Invalid { .. }), Some(fresh)) => Ok(fresh.tensor(name, shape)),
             (found, _) => found,
@@ -166,7 +187,18 @@ impl<'a> Weights<'a> {
 
     /// Stores linear layers, each shaped `[outputs, inputs]`, as one with their rows stacked.
     pub fn linear(&mut self, modules: &[String], shape: [usize; 2], bias: Bias) -> Result<Linear> {
-        let weight = self.layer(modules, shape, Role::Layer)?;
+        self.linear_in_role(modules, shape, bias, Role::Layer)
+    }
+
+    fn linear_in_role(
+        &mut self,
+        modules: &[String],
+        shape: [usize; 2],
+        bias: Bias,
+        role: Role,
+    ) -> Result<Linear> {
+        let weight = self.layer(modules, shape, role)?;
+        self.lineage.layers.insert(weight, (modules.to_vec(), shape, role));
         let biases: Vec<_> = modules.iter().map(|module| format!("{module}.bias")).collect();
         let bias = (bias == Bias::With).then(|| self.vector(&biases, &shape[..1])).transpose()?;
         Ok(Linear { weight, bias })
@@ -174,7 +206,7 @@ impl<'a> Weights<'a> {
 
     /// Stores the activated and the linear half of a gated layer with their rows alternating.
     pub fn gated_linear(&mut self, modules: &[String; 2], shape: [usize; 2]) -> Result<Linear> {
-        Ok(Linear { weight: self.layer(modules, shape, Role::GatedLayer)?, bias: None })
+        self.linear_in_role(modules, shape, Bias::Without, Role::GatedLayer)
     }
 
     pub fn layer_norm(&mut self, module: &str, width: usize, epsilon: f32) -> Result<Norm> {
@@ -214,12 +246,15 @@ impl<'a> Weights<'a> {
     }
 
     fn shelve_vector(&mut self, recipe: VectorRecipe) -> Result<VectorId> {
-        Ok(match &mut self.shelf {
+        let lineage = (recipe.names.clone(), recipe.shape.clone(), recipe.spread.clone());
+        let vector = match &mut self.shelf {
             Shelf::Device(device) => device.add_vector(&recipe.as_used())?,
             Shelf::Ledger(ledger) => {
                 ledger.vectors.push(recipe);
                 VectorId(ledger.vectors.len() - 1)
             }
-        })
+        };
+        self.lineage.vectors.insert(vector, lineage);
+        Ok(vector)
     }
 }

@@ -21,6 +21,9 @@ pub struct EditOptions {
     pub glossary: Glossary,
     /// Replacements made in each draft after the model's, in order.
     pub rules: Vec<Rule>,
+    /// How many earlier sentences the model sees: those of the same segment, and those given to
+    /// [`Editor::edit_after`].
+    pub context: usize,
 }
 
 /// Corrects machine translations, changing only the bytes that need it.
@@ -74,8 +77,21 @@ impl<Model: EditingModel> Editor<Model> {
         segments: &[(Markup, Markup)],
         progress: &mut dyn FnMut(usize),
     ) -> Result<Vec<Outcome>, TaskError> {
-        if let Some(index) =
-            segments.iter().position(|(source, draft)| !source.is_valid() || !draft.is_valid())
+        self.edit_after(segments, &[], progress)
+    }
+
+    /// Like [`Editor::edit`], where `before` lists the sources and drafts that precede each segment.
+    pub fn edit_after(
+        &mut self,
+        segments: &[(Markup, Markup)],
+        before: &[Vec<(Markup, Markup)>],
+        progress: &mut dyn FnMut(usize),
+    ) -> Result<Vec<Outcome>, TaskError> {
+        let before = |index: usize| before.get(index).map_or(&[][..], Vec::as_slice);
+        let is_invalid =
+            |(source, draft): &(Markup, Markup)| !source.is_valid() || !draft.is_valid();
+        if let Some(index) = (0..segments.len())
+            .find(|&index| before(index).iter().chain([&segments[index]]).any(is_invalid))
         {
             return Err(TaskError::InvalidCodes { index });
         }
@@ -100,11 +116,17 @@ impl<Model: EditingModel> Editor<Model> {
             .enumerate()
             .flat_map(|(index, segment)| segment.pairs().map(move |pair| (index, pair)));
         let (owners, pairs): (Vec<_>, Vec<_>) = numbered.unzip();
+        let wanted = segments.par_iter().enumerate().filter(|_| options.context > 0);
+        let earlier: Vec<_> = wanted
+            .flat_map_iter(|(index, segment)| segment.earlier(before(index), &context))
+            .collect();
         let mut progress = Progress::new(progress, segments.len(), pairs.len());
         let proposals = match steering {
             _ if pairs.is_empty() => Ok(Vec::new()),
-            Some(steering) => steering.correct(model, &pairs, &mut |_| progress.advance()),
-            None => model.correct(&pairs, &mut |_| progress.advance()),
+            Some(steering) => {
+                steering.correct(model, &pairs, &earlier, &mut |_| progress.advance())
+            }
+            None => model.correct_after(&pairs, &earlier, &mut |_| progress.advance()),
         };
         let mut proposals = proposals
             .map_err(|error| TaskError::in_segment(error, |index| owners.get(index).copied()))?

@@ -10,6 +10,7 @@ use crate::tasks::rules::apply_rules;
 use crate::text::checks::{check, check_placeholders, length, numbers, repetition};
 use crate::text::edit_script::transfer_with;
 use crate::text::passage::{Passage, Role};
+use crate::text::words::append_sentence;
 use crate::text::{
     Alphabet, Edit, Flag, FlagKind, Languages, Markup, Outcome, Refusal, apply, letters,
 };
@@ -64,6 +65,36 @@ impl<'a> Segment<'a> {
         self.pairs.iter().map(|pair| (pair.source.trim(), pair.draft.text.trim()))
     }
 
+    /// The source and draft that precede each of [`Segment::pairs`], after the segments `before`.
+    pub fn earlier(&self, before: &[(Markup, Markup)], context: &Context) -> Vec<[String; 2]> {
+        let count = context.options.context;
+        let before = before[before.len().saturating_sub(count)..].iter();
+        let before: Vec<_> =
+            before.map(|(source, draft)| Segment::new(source, draft, context)).collect();
+        // Sentences that were left out would leave a gap.
+        let whole = before
+            .iter()
+            .rev()
+            .take_while(|one| one.flags.is_empty() && !one.pairs.is_empty())
+            .count();
+        let all: Vec<_> = before[before.len() - whole..]
+            .iter()
+            .flat_map(Segment::pairs)
+            .chain(self.pairs())
+            .collect();
+        let join = |end: usize| {
+            let mut texts = [String::new(), String::new()];
+            for &(source, draft) in &all[end.saturating_sub(count)..end] {
+                texts
+                    .iter_mut()
+                    .zip([source, draft])
+                    .for_each(|(text, sentence)| append_sentence(text, sentence));
+            }
+            texts
+        };
+        (all.len() - self.pairs.len()..all.len()).map(join).collect()
+    }
+
     /// Takes a proposal, or none, for each of [`Segment::pairs`].
     pub fn finish(self, proposals: Vec<Option<Proposal>>, context: &Context) -> Outcome {
         let mut flags = self.flags.clone();
@@ -80,7 +111,7 @@ impl<'a> Segment<'a> {
         }
         let mut outcome =
             Outcome { target: apply(self.draft.markup, &edits), flags, ..Outcome::default() };
-        let EditOptions { glossary, rules } = context.options;
+        let EditOptions { glossary, rules, .. } = context.options;
         apply_rules(rules, glossary, self.source.markup, &mut outcome);
 
         let changed = (outcome.target != *self.draft.markup)

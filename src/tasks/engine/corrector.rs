@@ -2,12 +2,13 @@
 
 use rayon::prelude::*;
 
-use super::{Result, Runtime, Weighed, check_length};
+use super::drafts::{Encoded, Encoder};
+use super::{Notation, Result, Runtime, Weighed};
 use crate::model::editor::{self, EditorConfig, Template};
 use crate::model::network::Reading;
 use crate::model::{LoadOptions, Model, Side};
 use crate::search::{
-    Conventions, EditSettings, Force, Problem, Revise, Revision, SearchError, Settings,
+    Conventions, EditSettings, Force, Generate, Hypothesis, Revise, Revision, SearchError,
 };
 
 /// An edit that passed the gate, in the model's own spelling: normalised, with U+FFFD for the
@@ -34,6 +35,7 @@ pub struct Corrector {
     pub max_tokens: Option<usize>,
     template: Template,
     conventions: Conventions,
+    notation: Notation,
 }
 
 impl Corrector {
@@ -60,9 +62,18 @@ impl Corrector {
     pub fn new(model: Model, config: EditorConfig) -> Result<Self> {
         let template = Template::compile(&config, &model)?;
         let direction = template.direction().clone();
+        let notation = Notation::of(&model, &direction)?;
         let runtime = Runtime::new(vec![model])?;
         let conventions = runtime.conventions(&direction);
-        Ok(Corrector { runtime, config, verify: true, max_tokens: None, template, conventions })
+        Ok(Corrector {
+            runtime,
+            config,
+            verify: true,
+            max_tokens: None,
+            template,
+            conventions,
+            notation,
+        })
     }
 
     /// Turns a source and draft into the encoder's input. Split pairs that give more tokens than
@@ -78,91 +89,119 @@ impl Corrector {
         pairs: &[(&str, &str)],
         finished: &mut dyn FnMut(usize),
     ) -> Result<Vec<Option<Proposal>>> {
+        self.correct_after(pairs, &[], finished)
+    }
+
+    /// The same after each pair's `earlier` source and draft, which the model reads and repeats but
+    /// does not change. They are left out where they would make the input too long.
+    pub fn correct_after(
+        &mut self,
+        pairs: &[(&str, &str)],
+        earlier: &[[String; 2]],
+        finished: &mut dyn FnMut(usize),
+    ) -> Result<Vec<Option<Proposal>>> {
         let EditorConfig { margin, edit_margin, .. } = self.config;
         Ok(self
-            .weigh(pairs, finished)?
+            .weigh(pairs, earlier, finished)?
             .iter()
             .map(|found| found.as_ref()?.gate(margin, edit_margin))
             .collect())
     }
 
-    /// Like [`Corrector::correct`], but leaves the changes of each edit to be gated.
+    /// Like [`Corrector::correct_after`], but leaves the changes of each edit to be gated.
     pub fn weigh(
         &mut self,
         pairs: &[(&str, &str)],
+        earlier: &[[String; 2]],
         finished: &mut dyn FnMut(usize),
     ) -> Result<Vec<Option<Weighed>>> {
         let edit = self.edit_settings()?;
-        let Corrector { runtime, config, max_tokens, template, conventions, .. } = self;
-        let tokenizer = runtime.tokenizer().clone();
-        let encode = |&(source, draft): &(&str, &str)| -> Result<_> {
-            let shared = |&token: &u32| tokenizer.target_id_of_source(token);
-            let familiar: Vec<_> = if edit.conservativeness > 0.0 {
-                tokenizer.encode_source(source)?.iter().filter_map(shared).collect()
-            } else {
-                Vec::new()
-            };
-            Ok((template.encode(source, draft)?, tokenizer.encode_target(draft)?, familiar))
+        let tokenizer = self.runtime.tokenizer().clone();
+        let encoder = Encoder {
+            template: &self.template,
+            tokenizer: &tokenizer,
+            notation: self.notation,
+            conventions: &self.conventions,
+            config: &self.config,
+            max_tokens: self.max_tokens,
+            limits: [self.runtime.trained_tokens(), self.runtime.network.max_source_tokens()],
         };
-        let encoded = pairs.par_iter().map(encode).collect::<Result<Vec<_>>>()?;
-
-        let settings = |(input, draft, _): &(Vec<u32>, Vec<u32>, _)| Settings {
-            beam: config.beam,
-            length_penalty: 0.0,
-            // A correction may restore as much as the source has and the draft lacks.
-            max_tokens: max_tokens.or(Some(
-                conventions.forced.len() + input.len().max(draft.len()) + draft.len() + 8,
-            )),
-            ..Settings::default()
+        let encoded = pairs
+            .par_iter()
+            .enumerate()
+            .map(|(index, &pair)| encoder.encode(index, pair, earlier.get(index)));
+        let encoded = encoded.collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>>>()?;
+        let revisions = match self.notation {
+            Notation::Text => {
+                let revise = |one| {
+                    Revise::new(Encoded::problem(one), one.draft.clone(), &one.familiar, edit)
+                };
+                let jobs: Vec<_> = encoded.iter().map(revise).collect();
+                self.runtime.run(&jobs.iter().map(Revise::search).collect::<Vec<_>>(), finished)?
+            }
+            Notation::Script { .. } => self.follow_scripts(&encoded, finished)?,
         };
-        let settings: Vec<_> = encoded.iter().map(settings).collect();
-        let mut jobs = Vec::with_capacity(pairs.len());
-        for (index, ((input, draft, familiar), settings)) in
-            encoded.iter().zip(&settings).enumerate()
-        {
-            settings.validate()?;
-            check_length(index, input.len(), runtime.network.max_source_tokens())?;
-            check_length(
-                index,
-                1 + conventions.forced.len() + draft.len(),
-                conventions.max_positions,
-            )?;
-            let problem = Problem::new(input.clone(), settings, conventions);
-            jobs.push(Revise::new(problem, draft.clone(), familiar, edit));
-        }
-        let revisions =
-            runtime.run(&jobs.iter().map(Revise::search).collect::<Vec<_>>(), finished)?;
 
-        let proposals = revisions.iter().zip(&encoded).map(|(revision, (_, draft, _))| {
+        let proposals = revisions.iter().zip(&encoded).map(|(revision, encoded)| {
             let &Revision { ref tokens, gain, .. } = revision.as_ref()?;
-            let [before, after] =
-                [draft, tokens].map(|tokens| tokenizer.decode_visible(tokens, Side::Target));
+            let [before, after] = [&encoded.draft, tokens]
+                .map(|tokens| tokenizer.decode_visible(tokens, Side::Target));
             (before != after).then(|| Weighed::new(Proposal { before, after, gain }))
         });
         let mut proposals: Vec<_> = proposals.collect();
-        if config.edit_margin == 0.0 {
+        if self.config.edit_margin == 0.0 {
             return Ok(proposals);
         }
 
-        let (mut searches, mut wholes) = (Vec::new(), Vec::new());
-        for ((proposal, revision), (input, ..)) in proposals.iter().zip(&revisions).zip(&encoded) {
+        let (mut alternatives, mut wholes) = (Vec::new(), Vec::new());
+        for ((proposal, revision), encoded) in proposals.iter().zip(&revisions).zip(&encoded) {
             let Some((proposal, revision)) = proposal.as_ref().zip(revision.as_ref()) else {
                 continue;
             };
             for text in proposal.alternatives() {
-                let mut tokens = tokenizer.encode_target(&text)?;
-                tokens.truncate(conventions.max_positions - 1 - conventions.forced.len());
-                searches.push(Force::new(input.clone(), &tokens, conventions, Reading::Best));
+                alternatives.push((encoded, tokenizer.encode_target(&text)?));
                 wholes.push(revision.log_prob);
             }
         }
-        let scored = runtime.run(&searches, &mut |_| {})?;
-        let mut gains = wholes
-            .iter()
-            .zip(&scored)
-            .map(|(whole, without)| whole - without.log_probs.iter().sum::<f32>());
+        let scores = self.score(alternatives)?;
+        let mut gains = wholes.iter().zip(scores).map(|(whole, without)| whole - without);
         proposals.iter_mut().flatten().for_each(|proposal| proposal.weigh(&mut gains));
         Ok(proposals)
+    }
+
+    /// The log-probability of writing each correction.
+    fn score(&mut self, corrections: Vec<(&Encoded, Vec<u32>)>) -> Result<Vec<f32>> {
+        let force = |(Encoded { input, draft, conventions, .. }, target): (&Encoded, Vec<u32>)| {
+            let mut tokens = self.notation.write(draft, &target);
+            tokens.truncate(conventions.max_positions - 1 - conventions.forced.len());
+            Force::new(input.clone(), &tokens, conventions, Reading::Best)
+        };
+        let searches: Vec<_> = corrections.into_iter().map(force).collect();
+        Ok(self
+            .runtime
+            .run(&searches, &mut |_| {})?
+            .iter()
+            .map(|forced| forced.log_probs.iter().sum())
+            .collect())
+    }
+
+    /// Searches for each best script, and weighs it against the one that keeps everything.
+    fn follow_scripts(
+        &mut self,
+        encoded: &[Encoded],
+        finished: &mut dyn FnMut(usize),
+    ) -> Result<Vec<Option<Revision>>> {
+        let kept = self.score(encoded.iter().map(|one| (one, one.draft.clone())).collect())?;
+        let problems: Vec<_> = encoded.iter().map(Encoded::problem).collect();
+        let found = self
+            .runtime
+            .run(&problems.iter().flat_map(Generate::all).collect::<Vec<_>>(), finished)?;
+        let revisions = found.iter().zip(encoded).zip(kept).map(|((found, encoded), kept)| {
+            let &Hypothesis { ref tokens, log_prob, truncated, .. } = found.first()?;
+            let (tokens, gain) = (self.notation.read(&encoded.draft, tokens), log_prob - kept);
+            (gain > self.config.margin && !truncated).then_some(Revision { tokens, gain, log_prob })
+        });
+        Ok(revisions.collect())
     }
 
     fn edit_settings(&self) -> Result<EditSettings> {

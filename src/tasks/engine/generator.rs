@@ -3,18 +3,22 @@
 use rayon::prelude::*;
 
 use super::alignment::{Alignment, token_spans};
-use super::{EngineError, Result, Runtime, check_length};
-use crate::model::network::Reading;
-use crate::model::{Direction, LoadOptions, Model, ModelError, Side, Tokenizer, catalogue};
+use super::encoder::joined;
+use super::{EngineError, Result, Runtime, SourceEncoder, check_length};
+use crate::model::network::{BREAK, Reading};
+use crate::model::{Direction, LoadOptions, Model, ModelError, Side, catalogue};
 use crate::search::{
     Conventions, Force, Forced, Generate, Hypothesis, Problem, Sampling, SearchError, Settings,
 };
+use crate::text::Parallel;
 
 /// A sentence to translate.
 #[derive(Clone, Debug)]
 pub struct Request<'a> {
     /// The source, without any language prefix.
     pub text: &'a str,
+    /// How many of its first bytes are earlier sentences. `prefix` is then their translation.
+    pub lead: usize,
     /// How to search.
     pub settings: &'a Settings,
     /// Text that the translation must begin with.
@@ -28,7 +32,15 @@ pub struct Request<'a> {
 impl<'a> Request<'a> {
     /// A request with no prefix and no constraints.
     pub fn new(text: &'a str, settings: &'a Settings) -> Self {
-        Request { text, settings, prefix: "", required: Vec::new(), forbidden: Vec::new() }
+        Request { text, lead: 0, settings, prefix: "", required: Vec::new(), forbidden: Vec::new() }
+    }
+
+    /// The earlier source and its translation, and the sentence itself.
+    fn parts(&self) -> ([&'a str; 2], &'a str) {
+        match self.text.split_at_checked(self.lead).filter(|_| self.lead > 0) {
+            Some((earlier, sentence)) => ([earlier.trim_end(), self.prefix], sentence.trim_start()),
+            None => (["", ""], self.text),
+        }
     }
 }
 
@@ -45,36 +57,6 @@ pub struct Translation {
     pub score: f32,
     /// Whether it stopped at the length limit.
     pub truncated: bool,
-}
-
-/// Frames a text with its language prefix and special tokens.
-#[derive(Clone, Copy)]
-pub struct SourceEncoder<'a> {
-    tokenizer: &'a Tokenizer,
-    direction: &'a Direction,
-    parse_special_tokens: bool,
-}
-
-impl<'a> SourceEncoder<'a> {
-    pub(crate) fn new(tokenizer: &'a Tokenizer, direction: &'a Direction) -> Self {
-        SourceEncoder { tokenizer, direction, parse_special_tokens: false }
-    }
-
-    /// A text that cannot be encoded counts as empty, and fails when it is translated.
-    pub(crate) fn count(self, text: &str) -> usize {
-        self.encode(text).map_or(0, |tokens| tokens.len())
-    }
-
-    /// The encoder's input for `text`. Split texts longer than [`Runtime::trained_tokens`].
-    pub fn encode(self, text: &str) -> Result<Vec<u32>> {
-        let text = format!("{}{text}", self.direction.text_prefix);
-        let body = if self.parse_special_tokens {
-            self.tokenizer.encode_source_with_specials(&text)?
-        } else {
-            self.tokenizer.encode_source(&text)?
-        };
-        Ok(self.direction.frame(&body))
-    }
 }
 
 /// A translation model set up for one pair of languages.
@@ -114,11 +96,12 @@ impl Generator {
 
     /// Uses models that are already loaded.
     pub fn new(models: Vec<Model>, from: Option<&str>, to: Option<&str>) -> Result<Self> {
+        models.iter().try_for_each(Model::expect_translator)?;
         let directions =
             models.iter().map(|model| model.direction(from, to)).collect::<Result<Vec<_>, _>>()?;
         let runtime = Runtime::new(models)?;
         if directions.iter().any(|direction| *direction != directions[0]) {
-            let reason = "the models mark languages differently, so they cannot form an ensemble";
+            let reason = "the models mark languages or read context differently, so they cannot form an ensemble";
             return Err(ModelError::Unsuitable(reason.into()).into());
         }
         let direction = directions.into_iter().next().unwrap_or_default();
@@ -166,8 +149,9 @@ impl Generator {
 
     /// Turns texts into the encoder's input. Unlike the generator, threads can share it.
     pub fn encoder(&self) -> SourceEncoder<'_> {
-        let encoder = SourceEncoder::new(self.runtime.tokenizer(), &self.direction);
-        SourceEncoder { parse_special_tokens: self.parse_special_tokens, ..encoder }
+        let mut encoder = SourceEncoder::new(self.runtime.tokenizer(), &self.direction);
+        encoder.parse_special_tokens = self.parse_special_tokens;
+        encoder
     }
 
     /// Returns at least one translation of each request, best first, and calls `finished` with the
@@ -180,7 +164,15 @@ impl Generator {
         let conventions = self.conventions.clone();
         let (tokenizer, limit) =
             (self.runtime.tokenizer().clone(), self.runtime.network.max_source_tokens());
-        let sources = self.encode_all(requests.iter().map(|request| request.text).collect())?;
+        let (encoder, writes_both) =
+            (self.encoder(), self.direction.architecture.context().writes_both);
+        let sources = requests
+            .par_iter()
+            .map(Request::parts)
+            .map(|(earlier, text)| encoder.encode_after(earlier, text));
+        let sources = sources.collect::<Result<Vec<_>>>()?;
+        // An earlier translation that the model does not write is put before its output afterwards.
+        let is_unwritten = |request: &Request| request.lead > 0 && !writes_both;
         let mut problems = Vec::with_capacity(requests.len());
         for (index, (request, source)) in requests.iter().zip(sources).enumerate() {
             request.settings.validate()?;
@@ -191,7 +183,7 @@ impl Generator {
                     .map(|phrase| tokenizer.encode_target(phrase))
                     .collect::<Result<_, _>>()
             };
-            let prefix = if request.prefix.is_empty() {
+            let prefix = if request.prefix.is_empty() || is_unwritten(request) {
                 Vec::new()
             } else {
                 tokenizer.encode_target(request.prefix)?
@@ -228,36 +220,43 @@ impl Generator {
         let mut hypotheses = vec![Vec::new(); requests.len()];
         owners.iter().zip(found).for_each(|(&owner, found)| hypotheses[owner].extend(found));
 
-        let decode = |Hypothesis { tokens, score, truncated, .. }| Translation {
-            text: tokenizer.decode_target(&tokens),
-            visible: tokenizer.decode_visible(&tokens, Side::Target),
+        let decode = |Hypothesis { tokens, score, truncated, .. }, earlier| Translation {
+            text: joined(earlier, &tokenizer.decode_target(&tokens)),
+            visible: joined(earlier, &tokenizer.decode_visible(&tokens, Side::Target)),
             tokens,
             score,
             truncated,
         };
-        let translations = hypotheses.into_par_iter().map(|mut found| {
+        let translations = hypotheses.into_par_iter().zip(requests).map(|(mut found, request)| {
             found.sort_by(|a, b| b.score.total_cmp(&a.score));
-            found.into_iter().map(decode).collect()
+            let earlier = if is_unwritten(request) { request.prefix } else { "" };
+            found.into_iter().map(|found| decode(found, earlier)).collect()
         });
         Ok(translations.collect())
     }
 
     /// The log-probability of each token of each `(source, target)`, the end token's last.
     pub fn score(&mut self, pairs: &[(&str, &str)]) -> Result<Vec<Vec<f32>>> {
+        self.score_in_context(&without_context(pairs))
+    }
+
+    /// The same after earlier sentences. Their tokens come first if the model writes them.
+    pub fn score_in_context(&mut self, pairs: &[Parallel]) -> Result<Vec<Vec<f32>>> {
         let forced = self.force(&self.encode_pairs(pairs)?, Reading::Best)?;
         Ok(forced.into_iter().map(|forced| forced.log_probs).collect())
     }
 
     /// Where each token of each `(source, target)` looks in its source.
     pub fn align(&mut self, pairs: &[(&str, &str)]) -> Result<Vec<Alignment>> {
-        let encoded = self.encode_pairs(pairs)?;
+        let encoded = self.encode_pairs(&without_context(pairs))?;
         let forced = self.force(&encoded, Reading::Attention)?;
         let (tokenizer, direction) = (self.runtime.tokenizer(), &self.direction);
         let first = direction.source_before.len()
             + tokenizer.encode_source(direction.text_prefix.trim_end())?.len();
         let alignments =
             pairs.par_iter().zip(encoded).zip(forced).map(|((texts, (source, target)), forced)| {
-                let end = source.len() - direction.source_after.len();
+                let end = source.iter().take_while(|&&token| token != BREAK).count()
+                    - direction.source_after.len();
                 let own = first.min(end)..end;
                 Alignment {
                     source_spans: token_spans(
@@ -297,16 +296,12 @@ impl Generator {
         Ok(self.runtime.run(&searches, &mut |_| {})?)
     }
 
-    fn encode_all(&self, texts: Vec<&str>) -> Result<Vec<Vec<u32>>> {
+    fn encode_pairs(&self, pairs: &[Parallel]) -> Result<Vec<(Vec<u32>, Vec<u32>)>> {
         let encoder = self.encoder();
-        texts.into_par_iter().map(|text| encoder.encode(text)).collect()
+        pairs.par_iter().map(|pair| encoder.encode_pair(pair)).collect()
     }
+}
 
-    fn encode_pairs(&self, pairs: &[(&str, &str)]) -> Result<Vec<(Vec<u32>, Vec<u32>)>> {
-        let sources = self.encode_all(pairs.iter().map(|pair| pair.0).collect())?;
-        let tokenizer = self.runtime.tokenizer();
-        let encode =
-            |(source, pair): (_, &(&str, &str))| Ok((source, tokenizer.encode_target(pair.1)?));
-        sources.into_par_iter().zip(pairs).map(encode).collect()
-    }
+fn without_context(pairs: &[(&str, &str)]) -> Vec<Parallel> {
+    pairs.iter().map(|&(source, target)| Parallel::new(source, target)).collect()
 }

@@ -2,16 +2,21 @@
 
 mod alignment;
 mod corrector;
+mod drafts;
+mod encoder;
 mod gate;
 mod generator;
 mod runtime;
+mod script;
 
 pub use alignment::Alignment;
 pub(super) use alignment::token_spans;
 pub use corrector::{Corrector, Proposal};
+pub use encoder::SourceEncoder;
 pub use gate::Weighed;
-pub use generator::{Generator, Request, SourceEncoder, Translation};
+pub use generator::{Generator, Request, Translation};
 pub use runtime::Runtime;
+pub(crate) use script::Notation;
 
 use crate::compute::ComputeError;
 use crate::model::ModelError;

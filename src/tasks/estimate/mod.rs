@@ -125,7 +125,8 @@ impl Estimator {
                 None => Scorer::Likelihood(Box::new(Generator::load(&[name], from, to, options)?)),
             })
         };
-        let models = if models.is_empty() { &[catalogue::DEFAULT_ESTIMATOR] } else { models };
+        let usual = [catalogue::BUILT_IN_ESTIMATOR.name];
+        let models = if models.is_empty() { &usual } else { models };
         Ok(Estimator {
             tokenized: false,
             languages: [from, to].map(|code| code.unwrap_or_default().to_owned()),

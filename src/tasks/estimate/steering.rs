@@ -30,20 +30,23 @@ pub struct Steering {
 }
 
 impl Steering {
-    /// [`EditingModel::correct`], steered.
+    /// [`EditingModel::correct_after`], steered.
     pub(in crate::tasks) fn correct(
         &mut self,
         model: &mut impl EditingModel,
         pairs: &[(&str, &str)],
+        earlier: &[[String; 2]],
         finished: &mut dyn FnMut(usize),
     ) -> Result<Vec<Option<Proposal>>, EngineError> {
-        let Some(steer) = self.steer else { return model.correct(pairs, finished) };
+        let Some(steer) = self.steer else { return model.correct_after(pairs, earlier, finished) };
         if let Steer::Activator(limit) = steer {
             let estimates = estimate(&mut self.estimator, pairs.iter().copied().enumerate())?;
             let chosen: Vec<_> =
                 (0..pairs.len()).filter(|&index| estimates[index].score < limit).collect();
-            let found = model
-                .correct(&chosen.iter().map(|&index| pairs[index]).collect::<Vec<_>>(), finished);
+            let earlier: Vec<_> =
+                chosen.iter().filter_map(|&index| earlier.get(index).cloned()).collect();
+            let pairs_chosen: Vec<_> = chosen.iter().map(|&index| pairs[index]).collect();
+            let found = model.correct_after(&pairs_chosen, &earlier, finished);
             let mut proposals = vec![None; pairs.len()];
             for (index, found) in
                 chosen.iter().zip(found.map_err(|error| error.renumbered(|index| chosen[index]))?)
@@ -52,7 +55,7 @@ impl Steering {
             }
             return Ok(proposals);
         }
-        let proposals = model.correct(pairs, finished)?;
+        let proposals = model.correct_after(pairs, earlier, finished)?;
         let texts: Vec<_> = proposals
             .iter()
             .map(|found| found.as_ref().map_or(Vec::new(), |found| compared(found, steer)))

@@ -17,7 +17,10 @@ pub fn card(
         Method::Full => "A Transformers checkpoint, fine-tuned",
         Method::Scratch => "A Transformers checkpoint, trained from random weights",
     };
-    let loss = |point: Option<&(usize, f32)>| point.map_or(f32::NAN, |point| point.1);
+    let losses = history.held_out.first().zip(history.best.first());
+    let losses = losses.map(|(first, best)| {
+        ("Held-out loss", format!("{:.3} before, {:.3} after", first.1, best.1))
+    });
     let facts = [
         ("Base model", base.to_owned()),
         ("Weights", format!("{method}; {} numbers were trained", history.trained)),
@@ -32,18 +35,10 @@ pub fn card(
                 history.device
             ),
         ),
-        (
-            "Held-out loss",
-            format!(
-                "{:.3} before, {:.3} after",
-                loss(history.held_out.first()),
-                loss(history.best.first())
-            ),
-        ),
     ];
     let row =
         |(label, text): &(&str, String)| format!("| {} | {} |\n", literal(label), literal(text));
-    let rows: String = facts.iter().chain(results).map(row).collect();
+    let rows: String = facts.iter().chain(&losses).chain(results).map(row).collect();
     let name = recipe.output.file_name().unwrap_or_default().to_string_lossy();
     format!(
         "# {}\n\n{} It was trained by postedit {}.\n\n| | |\n|---|---|\n{rows}\n![Loss by step](loss.svg)\n\n\

@@ -5,13 +5,15 @@ use serde::Serialize;
 use super::card::card;
 use super::tuning::{Gain, tune};
 use super::{Recipe, Result, encode_parts, end_token};
+use crate::model::architecture::Architecture;
 use crate::model::editor::{CONFIG_FILE, EditorConfig, Template};
 use crate::model::{Model, catalogue};
-use crate::tasks::engine::Corrector;
+use crate::tasks::engine::{Corrector, Notation};
 use crate::text::Triplet;
 use crate::train::{Example, History, Progress, Trainer, Workshop};
 
 const SMALL_T5: &str = "google-t5/t5-small";
+const MULTILINGUAL_BERT: &str = "google-bert/bert-base-multilingual-cased";
 const BASE_T5: &str = "google-t5/t5-base";
 
 /// What training an editor achieved.
@@ -47,13 +49,16 @@ pub fn train_editor(
     let model = trainer.model();
     let inherited =
         EditorConfig::of(&base, &recipe.load)?.filter(|config| config.serves(Some(from), Some(to)));
+    // A template that was written for one encoder does not suit several.
+    let inherited = inherited.filter(|_| recipe.settings.architecture == Architecture::Plain);
     let config = inherited.map_or_else(|| EditorConfig::untuned(model, from, to), Ok)?;
     let (template, end, tokenizer) =
         (Template::compile(&config, model)?, end_token(model)?, &model.tokenizer);
+    let notation = Notation::of(model, template.direction())?;
     let encode = |Triplet { src, mt, pe }: &Triplet| {
         Ok(Example::of_text(
             template.encode(src, mt)?,
-            &tokenizer.encode_target(pe)?,
+            &notation.write(&tokenizer.encode_target(mt)?, &tokenizer.encode_target(pe)?),
             template.direction(),
             end,
         ))
@@ -79,6 +84,9 @@ pub fn train_editor(
 pub(super) fn base_for(recipe: &Recipe, from: &str, to: &str) -> Result<String> {
     if let Some(base) = &recipe.base {
         return Ok(base.clone());
+    }
+    if recipe.settings.architecture == Architecture::Bert {
+        return Ok(MULTILINGUAL_BERT.to_owned());
     }
     Ok(match catalogue::default_translator(from, to)? {
         BASE_T5 if recipe.load.device.adapter().is_err() => SMALL_T5.to_owned(),

@@ -1,5 +1,6 @@
 //! Training from text: editors, translators, estimators and classifiers.
 
+mod adversarial;
 mod alignment;
 mod card;
 mod classifier;
@@ -15,6 +16,7 @@ use std::path::PathBuf;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+pub use adversarial::{AdversarialReport, Game, Objective, train_adversarial};
 pub use alignment::{Misalignment, misalignment};
 pub use classifier::{Agreement, ClassifierReport, Labelled, Target, train_classifier};
 pub use editor::{EditorReport, train_editor};

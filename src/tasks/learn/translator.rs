@@ -6,12 +6,17 @@ use super::card::card;
 use super::editor::base_for;
 use super::tuning::BOOTSTRAP;
 use super::{Recipe, Result, encode_parts, end_token};
-use crate::metrics::{Chrf, Comparison, Statistics};
+use crate::metrics::{Chrf, Comparison, Metric, Statistics};
+use crate::model::LoadOptions;
+use crate::model::architecture::Architecture;
 use crate::search::Settings;
-use crate::tasks::engine::Generator;
+use crate::tasks::engine::{Generator, SourceEncoder};
 use crate::tasks::{TranslateOptions, Translator};
-use crate::text::Markup;
+use crate::text::{Markup, Parallel};
 use crate::train::{Example, History, Method, Progress, Trainer, Workshop};
+
+/// One pair in this many loses its context, since documents begin without any.
+const WITHOUT_CONTEXT: usize = 4;
 
 /// What training a translator achieved.
 #[derive(Clone, Debug, Serialize)]
@@ -41,14 +46,14 @@ impl std::fmt::Display for TranslatorReport {
     }
 }
 
-/// Trains a model from `from` to `to` on `(source, target)` pairs, and writes its folder.
+/// Trains a model from `from` to `to` on `pairs`, and writes its folder.
 ///
 /// Each of `monolingual` is a target that gets an empty, dummy source. The encoder and the
 /// embeddings are then frozen, so that they do not learn to ignore sources.
 pub fn train_translator(
     recipe: &Recipe,
     [from, to]: [&str; 2],
-    pairs: &[(String, String)],
+    pairs: &[Parallel],
     monolingual: &[String],
     report: &mut dyn FnMut(Progress),
 ) -> Result<TranslatorReport> {
@@ -56,45 +61,41 @@ pub fn train_translator(
     if !monolingual.is_empty() {
         recipe.settings.frozen.extend(["encoder".into(), "embeddings".into()]);
     }
-    let dummies: Vec<_> =
-        monolingual.iter().map(|target| (String::new(), target.clone())).collect();
-    let mut parts = recipe.split(pairs, |pair| &pair.0)?;
-    let held_targets: rustc_hash::FxHashSet<_> = parts[1].iter().map(|pair| &pair.1).collect();
-    parts[0].extend(dummies.iter().filter(|pair| !held_targets.contains(&pair.1)));
+    let dummies: Vec<_> = monolingual.iter().map(|target| Parallel::new("", target)).collect();
     let workshop = Workshop::open(&recipe.output)?;
     let base = base_for(&recipe, from, to)?;
     let trainer = Trainer::open(&base, None, &recipe.settings, &recipe.load)?;
     let model = trainer.model();
-    let (direction, end, tokenizer) =
-        (model.direction(Some(from), Some(to))?, end_token(model)?, &model.tokenizer);
-    let encode = |(source, target): &(String, String)| {
-        let source = direction
-            .frame(&tokenizer.encode_source(&format!("{}{source}", direction.text_prefix))?);
-        Ok(Example::of_text(source, &tokenizer.encode_target(target)?, &direction, end))
+    let (direction, end) = (model.direction(Some(from), Some(to))?, end_token(model)?);
+    model.expect_translator()?;
+    let mut pairs = pairs.to_vec();
+    for (index, pair) in pairs.iter_mut().enumerate() {
+        match model.architecture == Architecture::Plain || index % WITHOUT_CONTEXT == 0 {
+            true => pair.earlier = Default::default(),
+            false => pair.shorten_context([from, to]),
+        }
+    }
+    let mut parts = recipe.split(&pairs, |pair| &pair.source)?;
+    let held_targets: rustc_hash::FxHashSet<_> = parts[1].iter().map(|pair| &pair.target).collect();
+    parts[0].extend(dummies.iter().filter(|pair| !held_targets.contains(&pair.target)));
+    let encoder = SourceEncoder::new(&model.tokenizer, &direction);
+    let encode = |pair: &Parallel| {
+        let (source, target) = encoder.encode_pair(pair)?;
+        Ok(Example::of_text(source, &target, &direction, end))
     };
     let examples = encode_parts(&parts, model, encode, report)?;
     let base_name = trainer.base_name().to_owned();
     let history = recipe.fit_text(trainer, &examples, &workshop, report)?;
 
     report(Progress::Note(&format!("translating {} held-out segments", parts[1].len())));
-    let (sources, references): (Vec<_>, Vec<_>) = parts[1].iter().map(|&pair| pair.clone()).unzip();
-    let translate = |model: &str| -> Result<Vec<String>> {
-        let generator = Generator::load(&[model], Some(from), Some(to), &recipe.load)?;
-        let settings = Some(Settings { beam: 1, sampling: None, ..generator.settings() });
-        let mut translator = Translator::new(
-            generator,
-            TranslateOptions { settings, ..TranslateOptions::default() },
-        );
-        let outcomes = translator
-            .translate(&sources.iter().map(Markup::from).collect::<Vec<_>>(), &mut |_| {})?;
-        Ok(outcomes.into_iter().map(|outcome| outcome.target.text).collect())
+    let translated = |model: &str| translate(model, [from, to], &parts[1], &recipe.load);
+    let before = match recipe.settings.method {
+        Method::Scratch => parts[1].iter().map(|pair| pair.source.clone()).collect(),
+        _ => translated(&base)?,
     };
-    let before =
-        if recipe.settings.method == Method::Scratch { sources.clone() } else { translate(&base)? };
-    let (after, metric) = (translate(&workshop.staging().to_string_lossy())?, Chrf::default());
-    let statistics = |texts: &[String]| Statistics::collect(&metric, texts, &[&references]);
-    let chrf = BOOTSTRAP.compare(&statistics(&after)?, &statistics(&before)?)?;
-    let result = TranslatorReport { segments: sources.len(), chrf, history };
+    let after = translated(&workshop.staging().to_string_lossy())?;
+    let chrf = compare(&Chrf::default(), [&after, &before], &parts[1])?;
+    let result = TranslatorReport { segments: after.len(), chrf, history };
     let purpose = format!("A model that translates from {from} to {to}.");
     workshop.add(
         "README.md",
@@ -102,4 +103,33 @@ pub fn train_translator(
     )?;
     workshop.publish()?;
     Ok(result)
+}
+
+/// A model's greedy translations of the pairs' sources, each on its own.
+pub(super) fn translate(
+    model: &str,
+    [from, to]: [&str; 2],
+    pairs: &[&Parallel],
+    load: &LoadOptions,
+) -> Result<Vec<String>> {
+    let generator = Generator::load(&[model], Some(from), Some(to), load)?;
+    let settings = Some(Settings { beam: 1, sampling: None, ..generator.settings() });
+    let mut translator =
+        Translator::new(generator, TranslateOptions { settings, ..TranslateOptions::default() });
+    let sources: Vec<_> = pairs.iter().map(|pair| Markup::from(&pair.source)).collect();
+    Ok(translator
+        .translate(&sources, &mut |_| {})?
+        .into_iter()
+        .map(|outcome| outcome.target.text)
+        .collect())
+}
+
+pub(super) fn compare(
+    metric: &dyn Metric,
+    [after, before]: [&[String]; 2],
+    pairs: &[&Parallel],
+) -> Result<Comparison> {
+    let references = [pairs.iter().map(|pair| pair.target.clone()).collect::<Vec<_>>()];
+    let statistics = |texts| Statistics::collect(metric, texts, &references);
+    Ok(BOOTSTRAP.compare(&statistics(after)?, &statistics(before)?)?)
 }

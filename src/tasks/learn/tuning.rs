@@ -203,7 +203,7 @@ impl EditingModel for Recorded {
         let key = |&(source, draft): &(&str, &str)| (source.to_owned(), draft.to_owned());
         let new: Vec<_> =
             pairs.iter().copied().filter(|pair| !self.found.contains_key(&key(pair))).collect();
-        self.found.extend(new.iter().map(key).zip(self.corrector.weigh(&new, finished)?));
+        self.found.extend(new.iter().map(key).zip(self.corrector.weigh(&new, &[], finished)?));
         let gated = |pair| self.found.get(&key(pair))?.as_ref()?.gate(self.gate[0], self.gate[1]);
         Ok(pairs.iter().map(gated).collect())
     }

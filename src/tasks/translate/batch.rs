@@ -266,7 +266,8 @@ impl Attempt<'_, '_> {
             Some(lead) => (&lead.source, lead.target.as_str()),
             None => (&self.masked.text, if self.sentence.is_first { prefix } else { "" }),
         };
-        Request { prefix, required, forbidden, ..Request::new(text, self.settings) }
+        let lead = self.lead.as_ref().map_or(0, |lead| lead.length);
+        Request { lead, prefix, required, forbidden, ..Request::new(text, self.settings) }
     }
 }
 

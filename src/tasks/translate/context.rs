@@ -17,6 +17,8 @@ use crate::text::words::{UNKNOWN, append_sentence, is_unspaced};
 pub(super) struct Lead {
     /// The earlier sources, and then the sentence.
     pub source: String,
+    /// The bytes of the earlier sources.
+    pub length: usize,
     /// The earlier translations.
     pub target: String,
     /// Those as the model spells them.
@@ -32,8 +34,9 @@ impl Lead {
             append_sentence(&mut source, &format!("{}{stop}", reading.masked.text));
             append_sentence(&mut target, &format!("{}{stop}", reading.text));
         }
+        let length = source.len();
         append_sentence(&mut source, sentence);
-        Lead { source, spelled: model.view(&target), target }
+        Lead { source, length, spelled: model.view(&target), target }
     }
 
     /// What follows the earlier translations. It is empty if the model carried on with the last one.

@@ -81,7 +81,7 @@ impl Lowering<'_> {
         let (input, output) = (self.stored(op.input)?, self.define(op.output, Bound::UNKNOWN));
         let (classes, smoothing) = match op.criterion {
             Criterion::CrossEntropy { classes, smoothing } => (classes, smoothing),
-            Criterion::Squared => (1, 0.0),
+            Criterion::Squared | Criterion::Linear => (1, 0.0),
             Criterion::Logistic { column } => (column.min(3) + 1, 0.0),
         };
         let regular = (input.width, input.rows) == (output.width, output.rows);
@@ -98,6 +98,7 @@ impl Lowering<'_> {
         )
         .with("ONE_COLUMN", !matches!(op.criterion, Criterion::CrossEntropy { .. }))
         .with("SQUARED", op.criterion == Criterion::Squared)
+        .with("LINEAR", op.criterion == Criterion::Linear)
         .set("quads", output.quads())
         .set("classes", classes)
         .set("smoothing", smoothing)

@@ -95,6 +95,7 @@ pub fn further() -> Vec<(&'static str, Spread, Case)> {
             Default,
             rows(Activation::Tanh, NormKind::Layer, Criterion::Logistic { column: 2 }),
         ),
+        ("linear loss", Default, rows(Activation::Relu, NormKind::Rms, Criterion::Linear)),
         (
             "self-attention's gradient",
             Default,

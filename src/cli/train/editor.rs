@@ -1,29 +1,23 @@
-//! `train editor` and `train translator`.
+//! `train editor`.
 
 use std::collections::{HashMap, VecDeque};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use postedit::formats::{Languages, Unit};
-use postedit::report::{Decisions, without_tags};
-use postedit::tasks::learn::{train_editor, train_translator};
-use postedit::text::Triplet;
+use postedit::formats::Languages;
+use postedit::model::architecture::Architecture;
+use postedit::report::Decisions;
+use postedit::tasks::learn::train_editor;
+use postedit::text::{Parallel, Triplet};
 use postedit::train::TrainSettings;
 
+use super::arch::{self, Arch};
 use super::data::{DataArgs, Reader, same_counts};
 use super::options::TrainArgs;
 use super::phrase;
 use super::progress::display;
 
-const RANK: usize = 32;
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Arch {
-    /// Fine-tune a neural model
-    Transformer,
-    /// Count phrases, in seconds and with no download
-    Phrase,
-}
+pub const RANK: usize = 32;
 
 const EDITOR_EXAMPLES: &str = "Examples:
   postedit train editor --src a.en --mt a.de --pe corrected.de --from en --to de -o my-editor
@@ -53,7 +47,7 @@ pub struct EditorArgs {
     #[arg(long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u8).range(1..))]
     beam: u8,
     /// The kind of model
-    #[arg(long, value_name = "KIND", default_value = "transformer")]
+    #[arg(long, value_name = "KIND", default_value = "transformer", ignore_case = true, value_parser = arch::parser(Architecture::for_editors()))]
     arch: Arch,
     #[command(flatten)]
     data: DataArgs,
@@ -70,13 +64,14 @@ pub fn editor(args: EditorArgs) -> Result<()> {
             .extend(reader.aligned([src, mt, pe].map(PathBuf::as_path))?.into_iter().map(triplet));
     }
     let [from, to] = reader.languages()?;
-    if args.arch == Arch::Phrase {
+    let Arch::Neural(architecture) = args.arch else {
         return phrase::train(&args.train, [&from, &to], |training, progress| {
             training.editor(&corrections, &synthetic, progress)
         });
-    }
+    };
     let data = reader.describe(corrections.len() + synthetic.len(), "triplets");
-    let recipe = args.train.recipe(TrainSettings::for_text, RANK, data)?;
+    let mut recipe = args.train.recipe(TrainSettings::for_text, RANK, data)?;
+    recipe.settings.architecture = architecture;
     let report = train_editor(
         &recipe,
         [&from, &to],
@@ -132,10 +127,12 @@ pub fn corrections(
 
 /// Pairs the segments of two bilingual files by their sources, since tools reorder and renumber.
 fn matched(reader: &mut Reader, drafts: &Path, corrected: &Path) -> Result<Vec<Triplet>> {
-    let (before, after) = (pairs(reader, drafts)?, pairs(reader, corrected)?);
+    let (before, after) = (reader.pairs(drafts)?, reader.pairs(corrected)?);
     let mut corrections: HashMap<_, VecDeque<_>> = HashMap::new();
-    after.iter().for_each(|(src, pe)| corrections.entry(src).or_default().push_back(pe));
-    let correct = |(src, mt): &(String, String)| {
+    after
+        .iter()
+        .for_each(|pair| corrections.entry(&pair.source).or_default().push_back(&pair.target));
+    let correct = |Parallel { source: src, target: mt, .. }: &Parallel| {
         Some(Triplet {
             pe: corrections.get_mut(src)?.pop_front()?.clone(),
             src: src.clone(),
@@ -151,73 +148,4 @@ fn matched(reader: &mut Reader, drafts: &Path, corrected: &Path) -> Result<Vec<T
         triplets.len()
     );
     Ok(triplets)
-}
-
-/// Every source of a bilingual file that has a translation, with it.
-fn pairs(reader: &mut Reader, path: &Path) -> Result<Vec<(String, String)>> {
-    let texts = |unit: &Unit| {
-        Some([&unit.source, unit.draft()?].map(|text| without_tags(text).trim().to_owned()))
-    };
-    let units = reader.units(path, true)?.0;
-    Ok(units
-        .iter()
-        .filter_map(texts)
-        .filter(|pair| pair.iter().all(|text| !text.is_empty()))
-        .map(Into::into)
-        .collect())
-}
-
-const TRANSLATOR_EXAMPLES: &str = "Examples:
-  postedit train translator memory.tmx -o my-model
-  postedit train translator --src a.en --ref a.de --from en --to de --monolingual b.de -o my-model
-  postedit translate job.xlf --model my-model -o translated.xlf";
-
-#[derive(clap::Args)]
-#[command(after_help = TRANSLATOR_EXAMPLES)]
-pub struct TranslatorArgs {
-    /// Files of sources with their translations: TMX, XLIFF, PO, TSV, CSV or JSON Lines
-    #[arg(value_name = "FILE", required_unless_present = "src")]
-    files: Vec<PathBuf>,
-    /// Files of sources
-    #[arg(long, value_name = "FILE", num_args = 1.., requires = "reference")]
-    src: Vec<PathBuf>,
-    /// Files of their translations, in the same order
-    #[arg(long = "ref", visible_alias = "tgt", value_name = "FILE", num_args = 1.., requires = "src")]
-    reference: Vec<PathBuf>,
-    /// Text in the target language, trained on with a dummy source; freezes the encoder
-    #[arg(long, visible_alias = "dummy-source", value_name = "FILE", num_args = 1..)]
-    monolingual: Vec<PathBuf>,
-    /// The kind of model
-    #[arg(long, value_name = "KIND", default_value = "transformer")]
-    arch: Arch,
-    #[command(flatten)]
-    data: DataArgs,
-    #[command(flatten)]
-    train: TrainArgs,
-}
-
-pub fn translator(args: TranslatorArgs) -> Result<()> {
-    same_counts(&[("--src", &args.src), ("--ref", &args.reference)])?;
-    let (mut reader, mut parallel, mut monolingual) = (args.data.reader(), Vec::new(), Vec::new());
-    for path in &args.files {
-        parallel.extend(pairs(&mut reader, path)?);
-    }
-    for (src, reference) in args.src.iter().zip(&args.reference) {
-        parallel.extend(
-            reader.aligned([src, reference].map(PathBuf::as_path))?.into_iter().map(<(_, _)>::from),
-        );
-    }
-    for path in &args.monolingual {
-        monolingual.extend(reader.aligned([path.as_path()])?.into_iter().flatten());
-    }
-    let [from, to] = reader.languages()?;
-    if args.arch == Arch::Phrase {
-        return phrase::train(&args.train, [&from, &to], |training, progress| {
-            training.translator(&parallel, &monolingual, progress)
-        });
-    }
-    let data = reader.describe(parallel.len() + monolingual.len(), "segments");
-    let recipe = args.train.recipe(TrainSettings::for_text, RANK, data)?;
-    let report = train_translator(&recipe, [&from, &to], &parallel, &monolingual, &mut display())?;
-    args.train.conclude(&report, &report.to_string(), &report.history)
 }

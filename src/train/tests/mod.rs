@@ -1,8 +1,9 @@
 //! Gradients against finite differences, and whole steps against PyTorch, on both executors.
 
-#[path = "../../tests/kernels/adapter.rs"]
+#[path = "../../../tests/kernels/adapter.rs"]
 #[allow(clippy::duplicate_mod, reason = "the GPU's tests keep theirs private")]
 mod adapter;
+mod architectures;
 
 use serde_json::Value;
 
@@ -11,6 +12,7 @@ use super::{Example, Label, Method, TrainSettings};
 use crate::compute::gpu::Adapter;
 use crate::compute::plan::Criterion;
 use crate::compute::{DeviceChoice, Precision};
+use crate::model::architecture::Architecture;
 use crate::model::network::Input;
 use crate::model::{EncoderInput, HeadKind, LoadOptions, Trainable};
 
@@ -34,7 +36,7 @@ const OTHERS: [(&str, Method, Option<HeadKind>); 5] = [
 ];
 
 struct Case {
-    name: &'static str,
+    name: String,
     learner: Learner,
     examples: Vec<Example>,
     /// PyTorch's, from scripts/training_references.py.
@@ -44,12 +46,20 @@ struct Case {
 impl Case {
     /// `stress` adds dropout, a second criterion, and passes that hold only part of the batch.
     fn new(
-        (name, method, head): (&'static str, Method, Option<HeadKind>),
+        model: (&'static str, Method, Option<HeadKind>),
         device: (DeviceChoice, Precision),
         stress: bool,
     ) -> Self {
-        let all = std::fs::read(format!("{FIXTURES}/references/training.json")).unwrap();
-        let reference = serde_json::from_slice::<Value>(&all).unwrap()[name].take();
+        Self::of(model, Architecture::Plain, &reference("training", model.0), device, stress)
+    }
+
+    fn of(
+        (name, method, head): (&'static str, Method, Option<HeadKind>),
+        architecture: Architecture,
+        reference: &Value,
+        device: (DeviceChoice, Precision),
+        stress: bool,
+    ) -> Self {
         let example = |example: &Value| {
             let sequences: Vec<Vec<u32>> = parsed(&example["sequences"]);
             let sequences = sequences
@@ -79,8 +89,14 @@ impl Case {
             reference["examples"].as_array().unwrap().iter().map(example).collect();
         let options =
             LoadOptions { device: device.0, precision: Some(device.1), ..LoadOptions::default() };
-        let trainable =
-            Trainable::open(&format!("{FIXTURES}/{name}"), &options, head, 0, false).unwrap();
+        let trainable = Trainable::open(
+            &format!("{FIXTURES}/{name}"),
+            &options,
+            (head, architecture),
+            0,
+            false,
+        )
+        .unwrap();
         let criteria = match &trainable.model.transformer.decoder {
             Some(decoder) => {
                 vec![Criterion::CrossEntropy { classes: decoder.stack.vocabulary, smoothing: 0.1 }]
@@ -90,7 +106,12 @@ impl Case {
         let (dropout, batch_rows) = if stress { (0.2, Some(40)) } else { (0.0, None) };
         let settings = TrainSettings { dropout, batch_rows, ..TrainSettings::for_text(method) };
         let learner = Learner::new(trainable, &settings, &criteria, examples.iter()).unwrap();
-        Case { name, learner, examples, losses: parsed(&reference["losses"]) }
+        Case {
+            name: format!("{name} as {architecture}"),
+            learner,
+            examples,
+            losses: parsed(&reference["losses"]),
+        }
     }
 
     fn learn(&mut self) -> f32 {
@@ -104,7 +125,7 @@ impl Case {
         self.learner.read(&gradients).unwrap()
     }
 
-    fn follows_pytorch(mut self) {
+    fn follows_pytorch(&mut self) {
         for (step, expected) in self.losses.clone().into_iter().enumerate() {
             let loss = self.learn();
             assert!(
@@ -155,6 +176,11 @@ impl Case {
             found.iter().zip(&expected).map(|(found, expected)| found - expected).collect();
         (dot(&errors, &errors) / dot(&expected, &expected)).sqrt()
     }
+}
+
+fn reference(file: &str, name: &str) -> Value {
+    let all = std::fs::read(format!("{FIXTURES}/references/{file}.json")).unwrap();
+    serde_json::from_slice::<Value>(&all).unwrap()[name].take()
 }
 
 fn parsed<T: serde::de::DeserializeOwned>(value: &Value) -> T {

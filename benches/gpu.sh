@@ -60,6 +60,10 @@ train() {
     "$postedit" score --hyp "$out/output.de" --ref "$it.dev.pe" --baseline "$it.dev.mt" --ter-case-sensitive --ter-normalized
 }
 
+# Every published architecture. Each needs several time limits, so run it again to resume.
+editors() { POSTEDIT=$postedit DATA=$data T5=$small benches/quality.sh "$out/models" editors; }
+context() { POSTEDIT=$postedit DATA=$data T5=$base benches/quality.sh "$out/models" context; }
+
 # BLEU at each precision, for both models.
 precisions() {
     for model in "$small" "$base"; do
@@ -83,7 +87,7 @@ variety() {
     timed "$data/mt/newstest2014.en-fr.en" --to fr --model "$small"
 }
 
-steps=(check kernels profile small edit base learning train products precisions portable variety opus nllb)
+steps=(check kernels profile small edit base learning train products precisions portable variety opus nllb editors context)
 export out postedit data small base news
 export -f compare timed "${steps[@]}"
 [ $# -gt 0 ] || set -- "${steps[@]}"

@@ -65,11 +65,15 @@ class T5:
     def project(self, x: Tensor, module: str, copy: str = "") -> Tensor:
         return x @ self.weights.of(f"{module}.weight", copy).T
 
-    def look(self, x: Tensor, memory: Tensor, module: str, copy: str, bias: Tensor | float = 0.0) -> Tensor:
+    def look(
+        self, x: Tensor, memory: Tensor, module: str, copy: str, bias: Tensor | float = 0.0
+    ) -> Tensor:
         keys, values = (self.project(memory, f"{module}.{part}", copy) for part in "kv")
         return attend(self.project(x, f"{module}.q", copy), keys, values, bias)
 
-    def block(self, x: Tensor, memory: Tensor | None, module: str, copy: str, bias: Tensor | float = 0.0) -> Tensor:
+    def block(
+        self, x: Tensor, memory: Tensor | None, module: str, copy: str, bias: Tensor | float = 0.0
+    ) -> Tensor:
         h = self.norm(x, f"{module.rpartition('.')[0]}.layer_norm", copy)
         found = self.look(h, h if memory is None else memory, module, copy, bias)
         return x + self.project(found, f"{module}.o", copy)
@@ -82,7 +86,9 @@ class T5:
         offsets = torch.arange(length)[None] - torch.arange(length)[:, None]
         bucket: Callable[..., Tensor] = T5Attention._relative_position_bucket
         name = f"{side}.block.0.layer.0.SelfAttention.relative_attention_bias.weight"
-        return self.weights.of(name, copy)[bucket(offsets, side == "encoder", 8, 20)].permute(2, 0, 1)
+        return self.weights.of(name, copy)[bucket(offsets, side == "encoder", 8, 20)].permute(
+            2, 0, 1
+        )
 
     def encode(self, tokens: list[int], copy: str = "", causal: bool = False) -> Tensor:
         """The states before the final norm."""
@@ -110,7 +116,7 @@ class T5:
         module = f"{block}.EncDecAttention"
         turns = [(memories[0], ""), (memories[1], "1")]
         orders = dict.fromkeys(["dual-shared", "dual-separate", "joint-source-first"], turns)
-        orders |= dict.fromkeys(["joint-single", "joint-combined"], [(memories[1], "")])
+        orders["joint-single"] = orders["joint-combined"] = [(memories[1], "")]
         orders["joint-source-last"] = turns[::-1]
         if self.name in orders:
             for memory, copy in orders[self.name]:
@@ -135,7 +141,10 @@ class T5:
             merged = attend(self.project(h, f"{module}.q")[:, None], keys, values)[:, 0]
         else:
             start = self.weights.pretrained[f"{module}.o.weight"] * ("concat" not in self.name)
-            whole = [self.weights.of(f"{module}.o.weight").T, *(added("o", n, start) for n in others)]
+            whole = [
+                self.weights.of(f"{module}.o.weight").T,
+                *(added("o", n, start) for n in others),
+            ]
             return x + torch.cat(found, 1) @ torch.cat(whole)
         return x + self.project(merged, f"{module}.o")
 
@@ -172,7 +181,14 @@ class Bert:
         x = self.table("word")[tokens] + self.table("position")[: len(tokens)]
         return self.norm(x + self.table("token_type")[segment], "embeddings", copy)
 
-    def attention(self, x: Tensor, memory: Tensor, layer: str, copies: tuple[str, str], bias: Tensor | float = 0.0) -> Tensor:
+    def attention(
+        self,
+        x: Tensor,
+        memory: Tensor,
+        layer: str,
+        copies: tuple[str, str],
+        bias: Tensor | float = 0.0,
+    ) -> Tensor:
         """`copies` names those of its projections and of its norm."""
         module, (own, norm) = f"{layer}.attention", copies
         keys, values = (self.linear(memory, f"{module}.self.{n}", own) for n in ("key", "value"))
@@ -203,7 +219,10 @@ def run(model: T5 | Bert, text_count: int) -> dict[str, Any]:
         return list(torch.randint(3, 40, (count,)).tolist())
 
     lengths = [([11, 6, 3], 9), ([1, 7, 1], 4), ([5, 1, 8], 1)]
-    batch = [([tokens(n) for n in texts[:text_count]], tokens(target), tokens(target)) for texts, target in lengths]
+    batch = [
+        ([tokens(n) for n in texts[:text_count]], tokens(target), tokens(target))
+        for texts, target in lengths
+    ]
 
     def loss() -> Tensor:
         logits = torch.cat([model.logits(texts, fed) for texts, fed, _ in batch])
@@ -212,7 +231,11 @@ def run(model: T5 | Bert, text_count: int) -> dict[str, Any]:
 
     gradients = torch.autograd.grad(loss(), list(model.weights.parameters()))
     examples = [
-        {"sequences": [[t for text in texts for t in [BREAK, *text]][1:]], "second": fed, "targets": targets}
+        {
+            "sequences": [[t for text in texts for t in [BREAK, *text]][1:]],
+            "second": fed,
+            "targets": targets,
+        }
         for texts, fed, targets in batch
     ]
     length = torch.cat([gradient.flatten() for gradient in gradients]).square().sum().sqrt().item()

@@ -17,6 +17,8 @@ from training_references import SMOOTHING, follow
 from transformers.models.t5.modeling_t5 import T5Attention
 
 BREAK = 2**32 - 1
+# Later, rounding has tipped a ReLU one way or the other in some of these deeper networks.
+COMPARED_STEPS = 4
 JOINT = ["single", "parallel", "source-first", "source-last", "combined"]
 EDITORS = ["dual-shared", "dual-separate", "edit-script", *(f"joint-{name}" for name in JOINT)]
 CONTEXT = ["s-concat", "t-gate", "s-hier-to-2", "s-t-concat", "s-t-gate", "s-t-hier-to-2"]
@@ -239,7 +241,8 @@ def run(model: T5 | Bert, text_count: int) -> dict[str, Any]:
         for texts, fed, targets in batch
     ]
     length = torch.cat([gradient.flatten() for gradient in gradients]).square().sum().sqrt().item()
-    return {"examples": examples, "gradient": length, "losses": follow(model.weights, loss)}
+    losses = follow(model.weights, loss)[:COMPARED_STEPS]
+    return {"examples": examples, "gradient": length, "losses": losses}
 
 
 def main() -> None:

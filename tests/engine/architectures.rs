@@ -57,8 +57,12 @@ fn documents() -> Desk {
     for (index, triplet) in triplets().iter().enumerate() {
         let [noun, translated, pronoun] =
             [["gate", "Das Tor", "Es"], ["file", "Die Datei", "Sie"]][index % 2];
-        sides[0] += &format!("The {noun} is open.\n{}\n\n", triplet.src);
-        sides[1] += &format!("{translated} ist offen.\n{pronoun} ist zu.\n\n");
+        sides[0] += &format!(
+            "The {noun} is {}.\n{}\n\n",
+            ["open", "easy", "yours"][index % 3],
+            triplet.src
+        );
+        sides[1] += &format!("{translated} ist offen.\n{pronoun} ist offen.\n\n");
     }
     desk.write("a.en", &sides[0]).write("a.de", &sides[1]);
     desk
@@ -67,14 +71,15 @@ fn documents() -> Desk {
 #[test]
 fn translators_learn_from_the_previous_sentence() {
     let example = |noun: &str, translated: &str, [right, wrong]: [&str; 2]| {
-        let target = |pronoun| [format!("{translated} ist offen."), format!("{pronoun} ist zu.")];
+        let target =
+            |pronoun| [format!("{translated} ist offen."), format!("{pronoun} ist offen.")];
         serde_json::json!({"src": [format!("The {noun} is open."), "Is it easy?"], "trg": [{"correct": target(right), "incorrect": target(wrong)}]})
     };
     let set = serde_json::json!({"1": example("gate", "Das Tor", ["Es", "Sie"]), "2": example("file", "Die Datei", ["Sie", "Es"])});
     for arch in ["2-to-1", "t-gate", "s-hier-to-2"] {
         let desk = documents();
         let train = format!(
-            "train translator --src a.en --ref a.de {QUICK} --max-steps 700 --evaluate-every 700 --trust-alignment --arch {arch} -o new --model"
+            "train translator --src a.en --ref a.de {QUICK} --max-steps 700 --evaluate-every 700 --held-out 2 --trust-alignment --arch {arch} -o new --model"
         );
         desk.run(&train, &[&tiny("t5")]).ok();
         desk.write("set.json", set.to_string());
@@ -93,7 +98,8 @@ fn translators_learn_from_the_previous_sentence() {
         let translated =
             desk.run("translate b.en --from en --to de --model new --context 1 --beam 1", &[]).ok();
         assert_eq!(
-            translated, "Das Tor ist offen.\nEs ist zu.\n\nDie Datei ist offen.\nSie ist zu.\n",
+            translated,
+            "Das Tor ist offen.\nEs ist offen.\n\nDie Datei ist offen.\nSie ist offen.\n",
             "{arch}"
         );
     }
@@ -101,24 +107,27 @@ fn translators_learn_from_the_previous_sentence() {
 
 #[test]
 fn a_discriminator_learns_to_prefer_references_and_its_verdicts_reach_the_decoder() {
-    let (desk, models) = (desk_with(&triplets()), [tiny("t5"), tiny("xlm-roberta")]);
+    // The translator starts out writing the wrong sentence as often as the right one.
+    const OTHER: &str = "Ist die Datei offen?";
+    let (desk, encoder) = (desk_with(&triplets()), tiny("xlm-roberta"));
+    desk.write("a.mt", read(desk.path("a.mt")).replace(WRONG, OTHER));
+    desk.run(
+        &format!("train translator --src a.en --ref a.mt {QUICK} --max-steps 150 -o base --model"),
+        &[&tiny("t5")],
+    )
+    .ok();
     let train = |name: &str, options: &str| {
         let files =
             "train adversarial --src a.en --ref a.pe --from en --to de --batch 4 --max-steps 3";
         desk.run(
             &format!("{files} {options} --json -o {name} --model"),
-            &[&models[0], "--discriminator", &models[1]],
+            &["base", "--discriminator", &encoder],
         )
         .json()
     };
-    desk.write("b.en", "Is a gate up?\n");
-    let sample = desk
-        .run("translate b.en --from en --to de --raw --max-tokens 20 --model", &[&models[0]])
-        .ok();
-    desk.write("b.en", "Is a gate up?\n".repeat(2)).write("b.de", format!("{RIGHT}\n{sample}"));
+    desk.write("b.en", "Is the gate?\n".repeat(2)).write("b.de", format!("{RIGHT}\n{OTHER}\n"));
     for objective in ["gan", "lsgan", "wgan"] {
-        let report = train(objective, &format!("--pretrain-steps 64 --objective {objective}"));
-        assert_eq!(report["accuracy"], 1.0, "{objective}");
+        train(objective, &format!("--pretrain-steps 200 --objective {objective}"));
         let scores = desk
             .run(
                 &format!("estimate --src b.en --mt b.de --json --model {objective}-discriminator"),

@@ -143,8 +143,7 @@ fn bad_input_is_named_and_leaves_the_output_alone() {
     translate(&desk, "long --raw -o kept").fails_with(&["long, line 2", "at most 4096"]);
     translate(&desk, "en --beam 0 -o kept").fails_with(&["beam"]);
     translate(&desk, "en --top-p 1.5 -o kept").fails_with(&["top-p"]);
-    desk.run("edit --src en --mt en --from en --to fr --offline -o kept", &[])
-        .fails_with(&["editor"]);
+    desk.run("edit --src en --mt en --from en --to fr --raw -o kept", &[]).fails_with(&["editor"]);
     assert_eq!(read(desk.path("kept")), "old");
 }
 

@@ -8,10 +8,11 @@ use tempfile::TempDir;
 use crate::support::{assert_contains, fails, fixture, load, postedit, succeeds};
 
 #[test]
-fn the_list_shows_the_built_in_editor_and_a_pairs_models() {
+fn the_list_shows_the_built_in_models_and_a_pairs_models() {
     let home = TempDir::new().unwrap();
     let local = succeeds(postedit(home.path()).arg("models"));
-    assert_eq!(local.lines().count(), 2, "{local}");
+    assert_eq!(local.lines().count(), 3, "{local}");
+    assert_contains(&local, "multilingual-qe");
     assert_contains(&local, "wiki-en-de");
 
     let arguments = ["models", "list", "--from", "ko", "--to", "en", "--json"];

@@ -25,6 +25,9 @@ const TOLERATED_SHARE_WITHOUT_ID: f64 = 0.2;
 
 /// What Transformers' `clean_up_tokenization_spaces` joins to the word before, in its order.
 const CLEANED: [&str; 10] = [" .", " ?", " !", " ,", " ' ", " n't", " 'm", " 's", " 've", " 're"];
+/// Signs as WordPiece spells them, with spaces that text usually lacks.
+const SPACED_SIGNS: [&str; 11] =
+    [" .", " ?", " !", " ,", " :", " ;", " )", "( ", " - ", " / ", " ' "];
 
 /// The encoder's or the decoder's vocabulary.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -134,9 +137,12 @@ impl Tokenizer {
         cleaned.iter().fold(text, |text, spaced| text.replace(spaced, spaced.trim()))
     }
 
-    /// The text of `ids` with no tidying, and U+FFFD for each unknown or other special token.
+    /// The text of `ids` with U+FFFD for each unknown or other special token. Only WordPiece's is
+    /// tidied, since it records no spacing around signs.
     pub fn decode_visible(&self, ids: &[u32], side: Side) -> String {
-        self.vocabulary(side).spell(ids, "\u{fffd}")
+        let text = self.vocabulary(side).spell(ids, "\u{fffd}");
+        let spaced = if self.kind == Kind::Bert { &SPACED_SIGNS[..] } else { &[] };
+        spaced.iter().fold(text, |text, spaced| text.replace(spaced, spaced.trim()))
     }
 
     /// A token as the vocabulary spells it, such as `▁Haus`. Empty for an id without a token.

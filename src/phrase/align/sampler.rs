@@ -64,10 +64,9 @@ impl Sampler {
             random: Rng::with_seed(seed),
         };
         for [source, target] in pairs {
-            let diagonal = |at: usize| (2 * at + 1) * source.len() / (2 * target.len());
-            let links: Links = (0..target.len())
-                .map(|at| (!source.is_empty()).then(|| diagonal(at) as u8))
-                .collect();
+            // Starting on the diagonal would lock in the source's order.
+            let mut draw = || sampler.random.choice(0..source.len()).map(|at| at as u8);
+            let links: Links = target.iter().map(|_| draw()).collect();
             for (&word, &link) in target.iter().zip(&links) {
                 sampler.count_word(source, word, link, 1);
             }
@@ -154,7 +153,7 @@ impl Sampler {
                     // A mild pull to the diagonal tells apart words that always occur together.
                     let offset =
                         at as f32 / source.len() as f32 - place as f32 / target.len() as f32;
-                    weights[at] *= 2.0 / (1.0 + 6.0 * offset.abs()) / source.len() as f32;
+                    weights[at] *= 1.5 / (1.0 + 2.0 * offset.abs()) / source.len() as f32;
                 } else {
                     let here = at as isize;
                     weights[at] *=

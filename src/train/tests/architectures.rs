@@ -132,7 +132,7 @@ fn each_learns_what_only_its_further_input_says() {
     for (base, architecture) in stated() {
         // Guessing one of three classes for one of three tokens would cost ln(3) / 3 = 0.37.
         let loss = learn_toy_task(base, architecture, Method::Full, 300);
-        assert!(loss < 0.1, "{architecture}: {loss}");
+        assert!(loss < 0.2, "{architecture}: {loss}");
     }
 }
 

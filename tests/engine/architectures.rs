@@ -129,15 +129,9 @@ fn a_discriminator_learns_to_prefer_references_and_its_verdicts_reach_the_decode
     for objective in ["gan", "lsgan", "wgan"] {
         train(objective, &format!("--pretrain-steps 200 --objective {objective}"));
         let scores = desk
-            .run(
-                &format!("estimate --src b.en --mt b.de --json --model {objective}-discriminator"),
-                &[],
-            )
+            .run(&format!("estimate --src b.en --mt b.de --model {objective}-discriminator"), &[])
             .ok();
-        let score = |line: &str| {
-            serde_json::from_str::<serde_json::Value>(line).unwrap()["score"].as_f64().unwrap()
-        };
-        let scores: Vec<_> = scores.lines().take(2).map(score).collect();
+        let scores: Vec<f32> = scores.lines().map(|line| line.parse().unwrap()).collect();
         assert!(scores[0] > scores[1], "{objective}: {scores:?}");
     }
     // Another discriminator changes what the decoder learns, unless its verdicts have no weight.

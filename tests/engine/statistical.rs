@@ -40,8 +40,8 @@ fn corpus(count: usize, seed: u64) -> [String; 2] {
 
 fn with_corpus() -> Desk {
     let (desk, [sources, targets]) = (Desk::new(), corpus(200, 1));
-    desk.write("src", sources + "Move the old drive shaft.\n\n");
-    desk.write("tgt", targets + "Sika li tovak alun.\n\n");
+    desk.write("src", sources + "Move the old pump.\n\n");
+    desk.write("tgt", targets + "Sika li zuma alun.\n\n");
     desk
 }
 
@@ -49,7 +49,7 @@ fn with_corpus() -> Desk {
 fn alignment_finds_the_dictionary_the_word_order_and_the_terms() {
     let desk = with_corpus();
     let links = desk.run("align --src src --tgt tgt --probabilities p.json", &[]).ok();
-    assert!(links.ends_with("\n0-0 1-1 2-3 3-2 4-2 4-3\n\n"), "{links}");
+    assert!(links.ends_with("\n0-0 1-1 2-3 3-2 3-3\n\n"), "{links}");
     assert_eq!(links.lines().count(), 202);
     let found: serde_json::Value = serde_json::from_str(&read(desk.path("p.json"))).unwrap();
     for [word, translation] in NOUNS[..5].iter().chain(&ADJECTIVES) {

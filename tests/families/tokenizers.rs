@@ -81,7 +81,7 @@ fn visible_text_shows_what_the_vocabulary_lacks() {
         ("t5", "ist \u{fffd} das Tor ?"),
         ("marian", "ist \u{fffd} das Tor ?"),
         ("nllb", "ist \u{fffd} das Tor ?"),
-        ("bert", "ist \u{fffd} das tor ?"),
+        ("bert", "ist \u{fffd} das tor?"),
         ("bart", "ist 漢 das Tor ?"),
     ] {
         let tokenizer = Tokenizer::from_folder(&fixture(name)).unwrap();

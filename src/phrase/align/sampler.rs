@@ -15,6 +15,8 @@ pub const FARTHEST: isize = 16;
 pub const MOST_FERTILE: usize = 7;
 /// The chance that a word has no source.
 const UNLINKED: f32 = 0.15;
+/// The share of jumps that go anywhere, so that the usual order does not overrule the words.
+const EVEN_JUMPS: f32 = 0.4;
 /// What every pair of words counts before any link. A small number keeps translations few.
 const LEXICAL_PRIOR: f32 = 0.001;
 /// The same for a word with itself, which settles names, numbers and unedited words.
@@ -48,6 +50,8 @@ pub struct Sampler {
     pub links: Vec<Links>,
     /// The prior of a source word's fertility.
     usual: [f32; MOST_FERTILE + 1],
+    /// The least that unlinked words count in all. Otherwise a few words could have no source cheaply.
+    least_unlinked: u32,
     random: Rng,
 }
 
@@ -61,6 +65,9 @@ impl Sampler {
             fertilities: vec![[0; _]; words],
             links: Vec::with_capacity(pairs.len()),
             usual: [1.0; _],
+            least_unlinked: (UNLINKED
+                * pairs.iter().map(|[_, target]| target.len()).sum::<usize>() as f32)
+                as u32,
             random: Rng::with_seed(seed),
         };
         for [source, target] in pairs {
@@ -129,7 +136,8 @@ impl Sampler {
         words: usize,
     ) {
         let all_jumps = self.jumps.iter().sum::<u32>() as f32;
-        let jumps = self.jumps.map(|count| (count as f32 + 0.5) / all_jumps);
+        let even = EVEN_JUMPS / (source.len() + 1) as f32;
+        let jumps = self.jumps.map(|count| (1.0 - EVEN_JUMPS) * count as f32 / all_jumps + even);
         let counted = fertilities(source, links);
         let mut fertility = counted.clone();
         let (mut weights, mut last) = (vec![0.0; source.len() + 1], -1);
@@ -142,8 +150,9 @@ impl Sampler {
             let lexical = |origin: Id| {
                 let count = self.lexical[word as usize].get(&origin).copied().unwrap_or(0);
                 let prior = if origin == word { COPY_PRIOR } else { LEXICAL_PRIOR };
+                let least = if origin == NOTHING { self.least_unlinked } else { 0 };
                 (count as f32 + prior)
-                    / (self.totals[origin as usize] as f32
+                    / (self.totals[origin as usize].max(least) as f32
                         + COPY_PRIOR
                         + LEXICAL_PRIOR * words as f32)
             };

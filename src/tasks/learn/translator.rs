@@ -69,8 +69,9 @@ pub fn train_translator(
     let (direction, end) = (model.direction(Some(from), Some(to))?, end_token(model)?);
     model.expect_translator()?;
     let mut pairs = pairs.to_vec();
-    for (index, pair) in pairs.iter_mut().enumerate() {
-        match model.architecture == Architecture::Plain || index % WITHOUT_CONTEXT == 0 {
+    let mut random = fastrand::Rng::with_seed(!recipe.settings.seed);
+    for pair in &mut pairs {
+        match model.architecture == Architecture::Plain || random.usize(..WITHOUT_CONTEXT) == 0 {
             true => pair.earlier = Default::default(),
             false => pair.shorten_context([from, to]),
         }

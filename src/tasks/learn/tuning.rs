@@ -161,12 +161,22 @@ impl Tuner<'_> {
     }
 
     /// The trial that does best on some segments. On a tie it is the earlier, which edits less.
+    ///
+    /// Among so many trials a bold one would often win by luck, so each is taken to be a standard
+    /// error worse than it seems.
     fn best(&self, counts_in: impl Fn(usize) -> bool) -> &Trial {
         let cost = |trial: &Trial| {
-            let counted = trial.counts.iter().enumerate().filter(|(index, _)| counts_in(*index));
-            let sums = counted
-                .fold([0.0; 2], |sums, (_, counts)| [sums[0] + counts[0], sums[1] + counts[1]]);
-            TER.score(&sums) + if trial.config.beam > 1 { BEAM_PRICE } else { 0.0 }
+            let (mut sums, mut segments, mut change, mut squares) = ([0.0; 2], 0.0, 0.0, 0.0);
+            let beside_drafts = trial.counts.iter().zip(&self.trials[0].counts).enumerate();
+            for (_, (counts, draft)) in beside_drafts.filter(|(index, _)| counts_in(*index)) {
+                sums = [sums[0] + counts[0], sums[1] + counts[1]];
+                segments += 1.0;
+                change += counts[0] - draft[0];
+                squares += (counts[0] - draft[0]).powi(2);
+            }
+            let error = (squares - change * change / segments).max(0.0).sqrt();
+            TER.score(&[sums[0] + error, sums[1]])
+                + if trial.config.beam > 1 { BEAM_PRICE } else { 0.0 }
         };
         self.trials.iter().fold(&self.trials[0], |best, trial| {
             if cost(trial) < cost(best) { trial } else { best }

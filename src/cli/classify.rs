@@ -9,7 +9,7 @@ use postedit::report::harmless;
 use postedit::tasks::Classifier;
 
 use super::device::DeviceArgs;
-use super::files::output;
+use super::files::{output, spare};
 
 /// The names that GLUE's tables give their first and second texts, and plainer ones.
 const FIRST: [&str; 10] = [
@@ -54,15 +54,22 @@ impl TextColumns {
 
     /// Each row's line, first text and any second.
     pub fn read(&self, path: &Path) -> Result<Vec<(usize, String, Option<String>)>> {
-        let column = |index: usize, usual| {
+        let column = |index: usize, usual: &[&str]| {
             Values::read(path, &self.options(self.text.get(index).map(String::as_str)), usual)
         };
-        let first = column(0, &FIRST)?;
-        let second = match self.text.len() {
-            0 => column(1, &SECOND).ok().filter(|second| *second != first),
-            1 => None,
-            _ => Some(column(1, &SECOND)?),
+        let mut first = column(0, &FIRST)?;
+        if first.headings.is_empty() && first.heading.is_some() && self.text.is_empty() {
+            // A line of plain text that happens to be a column's name is text all the same.
+            first = column(0, &[])?;
+        }
+        let is_other = |name: &&str| {
+            first.heading.as_deref() != Some(name)
+                && first.headings.iter().any(|heading| heading == name)
         };
+        let others: Vec<_> = SECOND.into_iter().filter(is_other).collect();
+        let has_second = self.text.len() == 2 || (self.text.is_empty() && !others.is_empty());
+        let second = has_second.then(|| column(1, &others)).transpose()?;
+        ensure!(second.as_ref() != Some(&first), "{} has one text, not two", path.display());
         let mut seconds = second.into_iter().flat_map(|second| second.cells).map(|(_, text)| text);
         Ok(first.cells.into_iter().map(|(line, text)| (line, text, seconds.next())).collect())
     }
@@ -81,7 +88,7 @@ pub struct Args {
     /// File to write [default: standard output]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// Print JSON Lines with each label's probability
+    /// Print JSON Lines with the label and its probability
     #[arg(long)]
     json: bool,
     #[command(flatten)]
@@ -93,12 +100,15 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let (rows, name) = (args.columns.read(&args.file)?, args.file.display());
     let mut output = output(args.output.as_deref())?;
+    spare(&output, [Some(&args.file)])?;
     let mut classifier = Classifier::load(&args.model, &args.device.load_options())?;
-    let has_pairs = rows.iter().all(|row| row.2.is_some());
+    let counts = if classifier.reads_pairs() { ["two texts", "one"] } else { ["one text", "two"] };
     ensure!(
-        has_pairs || !classifier.reads_pairs(),
-        "{} reads two texts, and {name} has one; name both with --text",
-        args.model
+        rows.iter().all(|row| row.2.is_some() == classifier.reads_pairs()),
+        "{} reads {}, and {name} has {}; choose with --text",
+        args.model,
+        counts[0],
+        counts[1]
     );
     let inputs: Vec<_> = rows
         .iter()

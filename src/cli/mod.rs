@@ -130,3 +130,8 @@ fn is_closed_pipe(error: &anyhow::Error) -> bool {
         .filter_map(|cause| cause.downcast_ref::<std::io::Error>())
         .any(|cause| cause.kind() == ErrorKind::BrokenPipe)
 }
+
+/// Reads a bound, which may be infinite. NaN would fail every comparison without a word.
+fn number(text: &str) -> Result<f32, &'static str> {
+    text.parse().ok().filter(|number: &f32| !number.is_nan()).ok_or("not a number")
+}

@@ -84,5 +84,8 @@ fn totals(summary: &Summary, verb: &str) -> String {
     let others =
         if others.is_empty() { String::new() } else { format!(" ({})", others.join(", ")) };
     let noun = if segments == 1 { "segment" } else { "segments" };
-    format!("{changed} of {segments} {noun} {verb}{others}")
+    match verb {
+        "changed" => format!("{changed} of {segments} {noun} changed{others}"),
+        _ => format!("{segments} {noun} {verb}{others}"),
+    }
 }

@@ -15,6 +15,10 @@ use super::{Error, Format, Options};
 pub struct Values {
     /// The file's name, for messages.
     pub name: String,
+    /// The name of the column or field, in lower case and without spaces or punctuation.
+    pub heading: Option<String>,
+    /// Those of all the table's columns, or of the first line's fields.
+    pub headings: Vec<String>,
     /// Each value after its line's number. Only a line of text or a single cell can be blank.
     pub cells: Vec<(usize, String)>,
 }
@@ -25,12 +29,15 @@ impl Values {
     pub fn read(path: &Path, options: &Options, usual: &[&str]) -> Result<Self, Error> {
         let Source { mut input, format, charset, .. } = Source::open(Some(path), options, false)?;
         let wanted = Wanted { name: options.target_column.as_deref(), usual };
+        let (mut heading, mut headings) = (None, Vec::new());
         let cells = match format {
             Format::Text => {
                 let mut cells = lines(Tape::new(&mut input, charset)?)?;
                 // A table of one column has no separator to be known by.
-                if cells.first().is_some_and(|(_, text)| wanted.is_heading(text)) {
-                    cells.remove(0);
+                if options.header_line != Some(0)
+                    && cells.first().is_some_and(|(_, text)| wanted.is_heading(text))
+                {
+                    heading = Some(simplify(&cells.remove(0).1));
                 }
                 cells
             }
@@ -41,12 +48,17 @@ impl Values {
                 };
                 let is_tsv = format == Format::Tsv;
                 let table =
-                    Table::open(&mut input, charset, is_tsv, options.header_line, &likeness);
-                column(table?, &wanted)?
+                    Table::open(&mut input, charset, is_tsv, options.header_line, &likeness)?;
+                headings.extend(table.header.iter().flat_map(|header| header.texts()));
+                column(table, &wanted)?
             }
             Format::JsonLines => {
                 let mut cells = lines(Tape::new(&mut input, charset)?)?;
                 cells.retain(|(_, text)| !text.trim().is_empty());
+                let first = cells
+                    .first()
+                    .and_then(|(_, text)| serde_json::from_str::<Map<_, _>>(text).ok());
+                headings.extend(first.into_iter().flatten().map(|(name, _)| name));
                 for (line, text) in &mut cells {
                     *text = field(text, &wanted)
                         .map_err(|cause| Error::at(&input.name, *line, cause))?;
@@ -55,7 +67,10 @@ impl Values {
             }
             _ => return Err(Error::about(&input.name, "expected text, CSV, TSV or JSON Lines")),
         };
-        Ok(Self { name: input.name, cells })
+        let heading =
+            heading.or_else(|| Some(simplify(headings.get(wanted.place(&headings).ok()?)?)));
+        let headings = headings.iter().map(|name| simplify(name)).collect();
+        Ok(Self { name: input.name, heading, headings, cells })
     }
 
     /// Whether each of a line's tags is `BAD` rather than `OK`. Nothing if it has other words.

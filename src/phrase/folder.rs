@@ -16,9 +16,9 @@ use super::tokens::{Id, LONGEST, Phrase, Vocabulary};
 use super::{PhraseConfig, PhraseError, PhraseModel, Role};
 use crate::formats::{self, Output};
 use crate::model::language;
+use crate::model::store::PHRASE_FILE as SETTINGS;
 
 const VERSION: u32 = 1;
-const SETTINGS: &str = "phrase.json";
 const TABLES: &str = "tables.safetensors";
 
 #[derive(Serialize, Deserialize)]
@@ -34,20 +34,20 @@ impl PhraseModel {
         folder.join(SETTINGS).is_file()
     }
 
-    /// Fails unless a model could be saved here: a new or empty folder, or an earlier model's.
+    /// Fails unless a model could be saved here: a new or empty folder, or what a failed save left.
     pub fn check_destination(folder: &Path) -> Result<(), PhraseError> {
         let is_ours = |name: &str| [SETTINGS, TABLES].iter().any(|own| name.contains(own));
         let is_free = |mut entries: fs::ReadDir| {
             entries
                 .all(|entry| entry.is_ok_and(|entry| is_ours(&entry.file_name().to_string_lossy())))
         };
-        if !folder.exists() || Self::is_in(folder) || folder.read_dir().is_ok_and(is_free) {
+        if !folder.exists() || (!Self::is_in(folder) && folder.read_dir().is_ok_and(is_free)) {
             return Ok(());
         }
-        Err(fault(folder, "it holds something else; name a new or empty folder"))
+        Err(fault(folder, "it exists already; name a new or empty folder"))
     }
 
-    /// Writes the folder, replacing an earlier model in it.
+    /// Writes a new folder.
     pub fn save(&self, folder: &Path) -> Result<(), PhraseError> {
         Self::check_destination(folder)?;
         let name = folder.display().to_string();
@@ -56,7 +56,7 @@ impl PhraseModel {
         let settings =
             serde_json::to_string_pretty(&settings).map_err(io::Error::other).map_err(&failed)?;
         fs::create_dir_all(folder).map_err(&failed)?;
-        // Neither file replaces an old one before both are written.
+        // Neither file appears before both are written.
         let mut outputs = Vec::new();
         for (file, bytes) in
             [(TABLES, self.pack().map_err(&failed)?), (SETTINGS, (settings + "\n").into())]

@@ -22,6 +22,8 @@ pub struct EstimateSummary {
     pub lowest: Option<f32>,
     /// The segments that are flagged as poor.
     pub poor: usize,
+    /// The segments that failed a check.
+    pub faulty: usize,
     /// The segments with a sentence that had to be scored in parts.
     pub chunked: usize,
     /// The words of the translations, if the model tags them.
@@ -38,6 +40,7 @@ impl EstimateSummary {
         self.mean += (f64::from(estimate.score) - self.mean) / self.segments as f64;
         self.lowest = Some(self.lowest.map_or(estimate.score, |lowest| lowest.min(estimate.score)));
         self.poor += has(FlagKind::Quality);
+        self.faulty += usize::from(estimate.is_faulty());
         self.chunked += has(FlagKind::Chunked);
         self.words += estimate.words.len();
         self.bad_words += estimate.words.iter().filter(|word| word.is_bad).count();
@@ -46,10 +49,11 @@ impl EstimateSummary {
 
 impl fmt::Display for EstimateSummary {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let EstimateSummary { segments, mean, poor, chunked, words, bad_words, .. } = *self;
+        let EstimateSummary { segments, mean, poor, faulty, chunked, words, bad_words, .. } = *self;
         let facts = [
             (segments, format!("mean {mean:.3}")),
             (poor, format!("{poor} poor")),
+            (faulty, format!("{faulty} failing a check")),
             (words, format!("{bad_words} of {words} words doubtful")),
             (chunked, format!("{chunked} too long and scored in parts")),
         ];

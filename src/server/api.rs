@@ -26,13 +26,13 @@ use crate::text::{Markup, Outcome};
 const MAX_COMPLETIONS: usize = 8;
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "an object with `source`")]
 struct Source {
     source: String,
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "an object with `source` and `draft`")]
 struct Draft {
     source: String,
     draft: String,
@@ -102,7 +102,7 @@ pub async fn estimate(call: Call) -> Result<Json<Value>> {
         let estimates = task.estimate(pairs.clone())?;
         let segments = estimates.iter().zip(&pairs).map(|(estimate, (source, draft))| {
             json!({
-                "score": estimate.score,
+                "score": (!source.text.trim().is_empty()).then_some(estimate.score),
                 "words": tags(&estimate.words, &draft.text),
                 "gaps": tags(&estimate.gaps, &draft.text),
                 "source_words": tags(&estimate.source_words, &source.text),
@@ -127,6 +127,9 @@ pub async fn complete(call: Call) -> Result<Json<Value>> {
     }
     call.work(|call| {
         let Typed { from, to, source, prefix, count } = call.parse()?;
+        if source.trim().is_empty() {
+            return Err(Failure::bad("`source` is empty"));
+        }
         let n_best = count.unwrap_or(1);
         if !(1..=MAX_COMPLETIONS).contains(&n_best) {
             return Err(Failure::bad(format!("`count` must be from 1 to {MAX_COMPLETIONS}")));

@@ -105,7 +105,7 @@ impl Call {
         })?;
         let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body);
         // `curl -d` calls everything a form.
-        if body.is_empty() || !(kind.contains("json") || body.starts_with(b"{")) {
+        if body.is_empty() || !(kind.contains("json") || matches!(body[0], b'{' | b'[')) {
             return self.read_form(body);
         }
         let invalid = |error| Failure::bad(format!("the body is not JSON: {error}"));

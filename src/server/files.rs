@@ -109,6 +109,11 @@ pub fn run(
             true => Document::open_pair(&folder.save("sources")?, &file, options)?,
             false => Document::open(Some(&file), options)?,
         };
+        if mode == Mode::Edit && !call.uploads.contains_key("sources") && !document.is_bilingual() {
+            return Err(Failure::bad(
+                "the file holds one language, so its sources must come too, as `sources`",
+            ));
+        }
         let job = Job::new(document, mode)?;
         let (from, to) = (job.languages().source.clone(), job.languages().target.clone());
         let Some((source, target)) = from.as_ref().zip(to.as_ref()) else {

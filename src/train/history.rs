@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::learner::Learner;
 use super::{Example, Result, TrainError, TrainSettings};
 
+/// A loss that stays far above the first for this many steps will not come back.
+const BAD_STEPS: usize = 10;
+
 /// What a run has done.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct History {
@@ -25,6 +28,8 @@ pub struct History {
     pub seconds: f64,
     /// The numbers that were trained.
     pub trained: usize,
+    /// The adapter's rank, or 0 if whole weights were trained.
+    pub rank: usize,
     /// The device and its precision.
     pub device: String,
     /// Stands for the examples and settings.
@@ -36,10 +41,22 @@ impl History {
         History {
             steps,
             trained: learner.parameters.list.iter().map(|parameter| parameter.numbers).sum(),
+            rank: learner.parameters.rank,
             device: format!("{}, {}", learner.executor().name(), learner.executor().precision()),
             fingerprint,
             ..History::default()
         }
+    }
+
+    /// How many of the last steps had a loss far above that before training.
+    pub(super) fn bad_steps(&self) -> usize {
+        let first = self.held_out.first().map(|first| first.1).or(self.losses.first().copied());
+        let start = first.map_or(f32::INFINITY, f32::abs);
+        self.losses.iter().rev().take_while(|&&loss| loss > 2.0 * start + 1.0).count()
+    }
+
+    pub(super) fn has_diverged(&self) -> bool {
+        self.bad_steps() >= BAD_STEPS
     }
 
     /// Goes on from a checkpoint, which must be of the same run.

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::{Method, Result, TrainError, TrainSettings};
 use crate::compute::plan::{MatrixId, VectorId};
 use crate::compute::{ComputeError, Executor, InMemory, MatrixSource, MatrixUse};
+use crate::model::architecture::original_name;
 use crate::model::{HeadKind, MatrixRecipe, NamedTensor, Role, Spread, Trainable, VectorRecipe};
 
 /// A vector that the optimiser changes.
@@ -137,7 +138,11 @@ struct Placer<'a> {
 impl Placer<'_> {
     fn is_frozen(&self, name: &str, is_table: bool) -> bool {
         let mut frozen = self.settings.frozen.iter();
-        frozen.any(|frozen| names_part(frozen, name) || (is_table && frozen == EMBEDDINGS))
+        frozen.any(|frozen| {
+            names_part(frozen, name)
+                || names_part(frozen, original_name(name))
+                || (is_table && frozen == EMBEDDINGS)
+        })
     }
 
     fn trains_whole(&self, name: &str, is_table: bool) -> bool {

@@ -49,11 +49,11 @@ impl Player {
         let batch: Vec<_> = examples.iter().filter(|example| self.learner.takes(example)).collect();
         let loss = self.learner.loss(&batch, Some(self.settings.dropout_seed(step)))?;
         let length = self.learner.gradient_length()?;
-        if !(loss + length).is_finite() {
-            let (rate, folder) = (self.settings.learning_rate, self.workshop.folder().to_owned());
-            return Err(TrainError::Diverged { step, loss: loss + length, rate, folder });
-        }
         self.history.losses.push(loss);
+        if !(loss + length).is_finite() || self.history.has_diverged() {
+            let (rate, folder) = (self.settings.learning_rate, self.workshop.folder().to_owned());
+            return Err(TrainError::Diverged { step, loss: loss + 0.0 * length, rate, folder });
+        }
         self.history.descend(&mut self.learner, &self.settings, (&batch, start), length)
     }
 
@@ -72,8 +72,12 @@ impl Player {
         Ok(self.workshop.staging().to_string_lossy().into_owned())
     }
 
-    /// Saves both players in one file, so that neither can get ahead of the other.
+    /// Saves both players in one file, so that neither can get ahead of the other. While a loss
+    /// is far too high, the last checkpoint stays.
     pub fn save_with(&mut self, other: &mut Player) -> Result<()> {
+        if self.history.bad_steps() + other.history.bad_steps() > 0 {
+            return Ok(());
+        }
         let mut state = self.learner.read(&self.learner.state())?;
         state.extend(other.learner.read(&other.learner.state())?);
         checkpoint::save(

@@ -17,8 +17,6 @@ use crate::model::{HeadKind, LoadOptions, Model, Trainable};
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(60);
 /// Saving takes at most one part in this many of the time.
 const CHECKPOINT_SHARE: u32 = 30;
-/// A loss that stays far above the first for this many steps will not come back.
-const BAD_STEPS: usize = 10;
 
 /// What a run reports as it goes.
 #[derive(Clone, Copy, Debug)]
@@ -90,6 +88,12 @@ impl Trainer {
         trainable.model.warnings.iter().for_each(|warning| report(Progress::Note(warning)));
         let mut learner =
             Learner::new(trainable, &settings, criteria, examples.iter().chain(held_out))?;
+        if matches!(settings.method, Method::Lora { rank, .. } if rank < learner.parameters.rank) {
+            report(Progress::Note(&format!(
+                "the adapter keeps its rank of {}",
+                learner.parameters.rank
+            )));
+        }
         let history = History::new(&mut learner, settings.steps(examples.len()), fingerprint);
         let [examples, held_out] = [examples, held_out].map(|part| part.iter().collect());
         let mut run = Run { learner, settings, examples, held_out, workshop, history, order: None };
@@ -162,9 +166,11 @@ impl Run<'_> {
             self.step()?;
             report(Progress::Stepped(&self.history));
             let (done, now) = (self.history.losses.len(), Instant::now());
-            if done == self.history.steps || (done.is_multiple_of(every) && self.bad_steps() == 0) {
+            if done == self.history.steps
+                || (done.is_multiple_of(every) && self.history.bad_steps() == 0)
+            {
                 self.evaluate(report)?;
-            } else if now >= next_save && self.bad_steps() == 0 {
+            } else if now >= next_save && self.history.bad_steps() == 0 {
                 self.save_state()?;
                 next_save =
                     Instant::now() + CHECKPOINT_INTERVAL.max(CHECKPOINT_SHARE * now.elapsed());
@@ -183,12 +189,6 @@ impl Run<'_> {
         (1..=since).contains(&self.settings.patience)
     }
 
-    /// How many of the last steps had a loss far above that before training.
-    fn bad_steps(&self) -> usize {
-        let start = self.history.held_out.first().map_or(f32::INFINITY, |first| first.1);
-        self.history.losses.iter().rev().take_while(|&&loss| loss > 2.0 * start + 1.0).count()
-    }
-
     fn diverged(&self, loss: f32) -> TrainError {
         let (step, rate) = (self.history.losses.len(), self.settings.learning_rate);
         TrainError::Diverged { step, loss, rate, folder: self.workshop.folder().to_owned() }
@@ -200,7 +200,7 @@ impl Run<'_> {
         let loss = self.learner.loss(&batch, Some(self.settings.dropout_seed(step)))?;
         let length = self.learner.gradient_length()?;
         self.history.losses.push(loss);
-        if !(loss + length).is_finite() || self.bad_steps() >= BAD_STEPS {
+        if !(loss + length).is_finite() || self.history.has_diverged() {
             return Err(self.diverged(loss + 0.0 * length));
         }
         self.history.descend(&mut self.learner, &self.settings, (&batch, start), length)

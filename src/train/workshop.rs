@@ -18,7 +18,10 @@ pub struct Workshop {
 impl Workshop {
     /// Claims `destination`, which must be a new or empty folder.
     pub fn open(destination: &Path) -> Result<Self> {
-        let destination: PathBuf = destination.components().collect();
+        let mut destination: PathBuf = destination.components().collect();
+        if destination.is_symlink() {
+            destination = destination.canonicalize().map_err(TrainError::write(&destination))?;
+        }
         let is_free = |path: &Path| {
             !path.exists() || fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_none())
         };

@@ -297,3 +297,62 @@ fn a_classifier_learns_pairs_and_labels_new_ones() {
     desk.run("estimate b.tsv --source-column 1 --target-column 2 --model labels", &[])
         .fails_with(&["is a classifier"]);
 }
+
+#[test]
+fn a_filter_drops_what_fails_a_check_and_copied_placeholders_are_not_doubted() {
+    let (desk, model) = (Desk::new(), tiny("transquest-micro"));
+    desk.write("a.en", "It costs 40 euros.\nIt costs 40 euros.\nThe gate is open and the file is there.\nOpen {name} now.\n");
+    desk.write("a.de", "Es kostet 40 Euro.\nEs kostet 90 Euro.\nThe gate is open and the file is there.\nÖffne {name} jetzt.\n");
+    let estimate = |options: &str| {
+        desk.run(
+            &format!("estimate --src a.en --mt a.de --from en --to de {options} --model"),
+            &[&model],
+        )
+    };
+    estimate("--min-score=-inf --keep k.en k.de").ok();
+    assert_eq!(read(desk.path("k.de")), "Es kostet 40 Euro.\nÖffne {name} jetzt.\n");
+    estimate("--min-score nan").fails_with(&["not a number"]);
+
+    // With thresholds of 0 every other word is bad.
+    desk.run("models export -o strict", &[&model]).ok();
+    desk.write(
+        "strict/estimator.json",
+        r#"{"version": 1, "architecture": "micro", "thresholds": [0, 1]}"#,
+    );
+    let tags =
+        desk.run("estimate --src a.en --mt a.de --tags --tokenized --model strict", &[]).ok();
+    assert_eq!(tags.lines().last(), Some("OK BAD OK OK OK BAD OK"));
+}
+
+#[test]
+fn tables_are_read_by_what_their_columns_hold() {
+    let (desk, base) = (Desk::new(), tiny("xlm-roberta"));
+    let rows = |row: fn(usize) -> String| (0..60).map(row).collect::<String>();
+    desk.write(
+        "rates.tsv",
+        "src\tmt\tHTER\n".to_owned() + &rows(|n| format!("gate {n}\tTor {n}\t0.{}\n", n % 3)),
+    );
+    let train = |words: &str| {
+        desk.run(&format!("train {words} --max-steps 1 --held-out 2 --json --model"), &[&base])
+    };
+    // The mean rate is 0.1, and a score is 1 less the rate.
+    let offset =
+        train("estimator rates.tsv --score-column 3 -o rates").json()["config"]["offset"].take();
+    assert!((offset.as_f64().unwrap() - 0.9).abs() < 0.01, "{offset}");
+
+    desk.write(
+        "one.tsv",
+        "text\tlabel\n".to_owned() + &rows(|n| format!("gate {n}\t{}\n", ["0", "1", "1.0"][n % 3])),
+    );
+    train("classifier one.tsv -o one").ok();
+    assert!(!read(desk.path("one/estimator.json")).contains("1.0\""));
+    desk.write("lines.txt", "Question\ngate\n");
+    assert_eq!(desk.run("classify lines.txt --model one", &[]).ok().lines().count(), 2);
+    desk.run("classify lines.txt --model one -o lines.txt", &[]).fails_with(&["is an input"]);
+    desk.run("classify rates.tsv --model one", &[]).fails_with(&["reads one text"]);
+    let pairs = rows(|n| {
+        format!("{{\"text1\": \"a {n}\", \"text{}\": \"b\", \"label\": {}}}\n", 2 + n / 59, n % 2)
+    });
+    desk.write("pairs.jsonl", pairs);
+    train("classifier pairs.jsonl -o pairs").fails_with(&["pairs.jsonl, line 60"]);
+}

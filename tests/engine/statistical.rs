@@ -94,7 +94,9 @@ fn a_translator_learns_words_and_order_and_keeps_tags_and_names() {
         let bytes = |folder| std::fs::read(desk.path(folder).join(file)).unwrap();
         assert!(bytes("model") == bytes("again"), "{file}");
     }
-    train(".").fails_with(&["holds something else"]);
+    for folder in [".", "model"] {
+        train(folder).fails_with(&["exists already"]);
+    }
     train("x --epochs 2").fails_with(&["--arch phrase"]);
     for (options, cause) in [
         ("translate new --to de", "only for en to eo"),
@@ -135,11 +137,13 @@ fn an_editor_repairs_by_the_source_and_leaves_other_bytes() {
     assert_eq!(edit(" --margin 1000"), drafts);
 
     // Perfect drafts leave nothing to gain.
+    std::fs::remove_dir_all(desk.path("model")).unwrap();
     let ran = train("--src src --mt tgt --pe tgt");
     assert!(
         ran.err.contains("changes nothing")
             && read(desk.path("model/phrase.json")).contains("\"margin\": null")
     );
     assert_eq!(edit(""), drafts);
+    std::fs::remove_dir_all(desk.path("model")).unwrap();
     train("--src new --mt drafts --pe drafts").fails_with(&["too few"]);
 }

@@ -14,7 +14,7 @@ use postedit::tasks::{Estimate, Estimator};
 
 use super::device::DeviceArgs;
 use super::files::EditFiles;
-use super::note;
+use super::{note, number};
 use print::Printer;
 
 /// Segments in one call of the estimator.
@@ -59,11 +59,11 @@ struct Shown {
     /// List the segments as a table, worst first
     #[arg(long)]
     sort: bool,
-    /// List only the segments that score at least this
-    #[arg(long, value_name = "X", allow_negative_numbers = true)]
+    /// List only the segments that score at least this and pass the checks
+    #[arg(long, value_name = "X", value_parser = number, allow_negative_numbers = true)]
     min_score: Option<f32>,
     /// List only the segments that score at most this
-    #[arg(long, value_name = "X", allow_negative_numbers = true)]
+    #[arg(long, value_name = "X", value_parser = number, allow_negative_numbers = true)]
     max_score: Option<f32>,
     /// Also write the listed sources and translations to two files, line by line
     #[arg(long, value_names = ["SRC", "MT"], num_args = 2)]

@@ -7,6 +7,7 @@ use anyhow::Result;
 use postedit::formats::{Document, Output, SheetWriter};
 use postedit::jobs::{Record, Summary};
 use postedit::report::{EstimateFacts, EstimateSummary, Page, Run, without_tags};
+use postedit::tasks::Estimate;
 use postedit::text::Outcome;
 
 use super::{Scored, Shown};
@@ -86,8 +87,10 @@ impl<'a> Printer<'a> {
     pub fn print(&mut self, Scored { index, unit, estimate }: &Scored) -> Result<()> {
         let Shown { min_score, max_score, tags, .. } = *self.shown;
         let wanted = min_score.unwrap_or(f32::NEG_INFINITY)..=max_score.unwrap_or(f32::INFINITY);
-        let Some(estimate) = estimate.as_ref().filter(|estimate| wanted.contains(&estimate.score))
-        else {
+        let passes = |estimate: &&Estimate| {
+            wanted.contains(&estimate.score) && !(min_score.is_some() && estimate.is_faulty())
+        };
+        let Some(estimate) = estimate.as_ref().filter(passes) else {
             return match &mut self.listing {
                 Listing::Lines(output) => Ok(writeln!(output)?),
                 _ => Ok(()),
@@ -127,7 +130,13 @@ impl<'a> Printer<'a> {
         .finish()?;
         self.kept.into_iter().try_for_each(Output::finish)?;
         if let Some(page) = self.page {
-            let output = page.finish(&self.totals, &run)?;
+            let output = page.finish(
+                &Summary {
+                    mean_score: (summary.segments > 0).then_some(summary.mean),
+                    ..self.totals
+                },
+                &run,
+            )?;
             note(format!("Review page: {}", output.name()));
             output.finish()?;
         }

@@ -157,7 +157,7 @@ impl Text {
     fn values(&self) -> Values {
         let line = |index: usize| self.sources.get(index).map_or(index + 1, |(line, _)| *line);
         let cells = self.segments.iter().enumerate().map(|(at, text)| (line(at), text.clone()));
-        Values { name: self.name.clone(), cells: cells.collect() }
+        Values { name: self.name.clone(), cells: cells.collect(), ..Values::default() }
     }
 
     /// Editors leave blank lines at the end of a file. They go if nothing else is too many.

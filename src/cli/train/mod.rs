@@ -1,9 +1,10 @@
 //! The `train` commands.
 
 mod arch;
+mod classifier;
 mod data;
 mod editor;
-mod labelled;
+mod estimator;
 mod options;
 mod phrase;
 mod progress;
@@ -20,9 +21,9 @@ pub enum Command {
     /// Train a translator against a discriminator, which becomes an estimator
     Adversarial(translator::AdversarialArgs),
     /// Learn to score translations and tag their words
-    Estimator(labelled::EstimatorArgs),
+    Estimator(estimator::EstimatorArgs),
     /// Learn to label or score single texts or pairs
-    Classifier(labelled::ClassifierArgs),
+    Classifier(classifier::ClassifierArgs),
 }
 
 pub fn run(command: Command) -> Result<()> {
@@ -30,7 +31,7 @@ pub fn run(command: Command) -> Result<()> {
         Command::Editor(args) => editor::editor(args),
         Command::Translator(args) => translator::translator(args),
         Command::Adversarial(args) => translator::adversarial(args),
-        Command::Estimator(args) => labelled::estimator(args),
-        Command::Classifier(args) => labelled::classifier(args),
+        Command::Estimator(args) => estimator::estimator(args),
+        Command::Classifier(args) => classifier::classifier(args),
     }
 }

@@ -150,15 +150,25 @@ impl TrainArgs {
 
     /// The folder, the seed and `--json`, which are all that a statistical model takes.
     pub fn without_network(&self) -> Result<(&Path, u64, bool)> {
-        let counts = [self.rank, self.epochs, self.max_steps, self.batch, self.held_out];
+        let counts =
+            [self.rank, self.epochs, self.max_steps, self.batch, self.held_out, self.warmup];
+        let rates = [self.learning_rate, self.alpha, self.weight_decay, self.clip, self.dropout];
         ensure!(
             self.model.is_none()
-                && self.learning_rate.is_none()
+                && rates.iter().all(Option::is_none)
+                && self.freeze.is_empty()
+                && self.label_smoothing == 0.0
+                && !self.picks_checkpoints()
                 && !(self.full || self.from_scratch)
                 && counts.iter().all(Option::is_none),
             "--arch phrase trains no network; of the training options it takes -o, --seed and --json"
         );
         Ok((&self.output, self.seed, self.json))
+    }
+
+    /// Whether an option asks for held-out losses along the way.
+    pub fn picks_checkpoints(&self) -> bool {
+        self.evaluate_every.or(self.patience).is_some() || self.average != 1
     }
 
     /// Ends a run with its results.

@@ -97,6 +97,11 @@ pub struct TranslatorArgs {
 }
 
 pub fn translator(args: TranslatorArgs) -> Result<()> {
+    let reads_context = matches!(args.arch, Arch::Neural(Architecture::Context(_)));
+    ensure!(
+        args.context.is_empty() || reads_context,
+        "--context needs an --arch that reads it, such as 2-to-2"
+    );
     let (mut reader, mut monolingual) = (args.data.reader(), Vec::new());
     let parallel = args.parallel.read(&mut reader, &args.context)?;
     for path in &args.monolingual {
@@ -151,6 +156,10 @@ pub struct AdversarialArgs {
 }
 
 pub fn adversarial(args: AdversarialArgs) -> Result<()> {
+    ensure!(
+        !args.train.picks_checkpoints(),
+        "--evaluate-every, --patience and --average do not apply to adversarial training"
+    );
     let mut reader = args.data.reader();
     let parallel = args.parallel.read(&mut reader, &[])?;
     let [from, to] = reader.languages()?;

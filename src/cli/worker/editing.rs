@@ -12,8 +12,8 @@ use postedit::tasks::{EditOptions, Editor, NoEditor};
 use super::text::TextArgs;
 use super::{Engine, Worker};
 use crate::cli::device::DeviceArgs;
-use crate::cli::note;
 use crate::cli::steer::SteerArgs;
+use crate::cli::{note, number};
 
 /// How to edit. The numbers override the editor's `editor.json`.
 #[derive(clap::Args, Debug)]
@@ -26,7 +26,7 @@ pub struct EditorArgs {
     #[arg(long, value_name = "N")]
     beam: Option<usize>,
     /// Nats by which an edit must beat the draft; higher changes less [default: the editor's]
-    #[arg(long, value_name = "X", allow_negative_numbers = true)]
+    #[arg(long, value_name = "X", value_parser = number, allow_negative_numbers = true)]
     margin: Option<f32>,
     /// Nats that each change within an edit must add; 0 keeps them all [default: the editor's]
     #[arg(long, value_name = "X")]

@@ -17,6 +17,14 @@ const SOURCE: usize = 0;
 const DRAFT: usize = 1;
 /// Begin the names of the parts that read each side of the previous sentence.
 const PREVIOUS: [&str; 2] = ["previous_source", "previous_target"];
+const OF_DRAFT: &str = "draft";
+
+/// For a tensor that reads a further text, the name of the one that it copies.
+pub fn original_name(name: &str) -> &str {
+    let copied =
+        name.split_once('.').filter(|(first, _)| *first == OF_DRAFT || PREVIOUS.contains(first));
+    copied.map_or(name, |(_, rest)| rest)
+}
 
 impl Architecture {
     pub(in crate::model) fn build(
@@ -51,7 +59,7 @@ impl Architecture {
         }
         encoders.push(match self {
             Self::Dual { shared: true } => encoder.clone(),
-            _ => copy_encoder(&encoder, &mut weights.copier("draft"))?,
+            _ => copy_encoder(&encoder, &mut weights.copier(OF_DRAFT))?,
         });
         if let (Self::Joint(structure), Some(last)) = (self, encoder.layers.last()) {
             let copier = &mut weights.copier("joint");
@@ -64,7 +72,7 @@ impl Architecture {
         decoder
             .layers
             .iter_mut()
-            .try_for_each(|layer| self.read_draft(layer, &mut weights.copier("draft")))
+            .try_for_each(|layer| self.read_draft(layer, &mut weights.copier(OF_DRAFT)))
     }
 
     fn read_draft(self, layer: &mut Layer, copier: &mut Copier) -> Result<()> {

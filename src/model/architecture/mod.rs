@@ -10,6 +10,7 @@ use std::str::FromStr;
 use serde::{Serialize, Serializer};
 use serde_json::json;
 
+pub(crate) use self::build::original_name;
 use super::error::{ModelError, Result};
 use super::settings::{Settings, versioned};
 

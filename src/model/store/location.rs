@@ -10,6 +10,9 @@ use crate::model::error::{ModelError, Result};
 use crate::model::load::LoadOptions;
 use crate::model::settings::Settings;
 
+/// The file that makes a folder a phrase-based model.
+pub(crate) const PHRASE_FILE: &str = "phrase.json";
+
 /// The owners of models that are known by their bare names.
 const OWNERS: [(&str, &str); 6] = [
     ("t5-", "google-t5"),
@@ -31,6 +34,11 @@ impl Location {
     /// A folder comes before a built-in model, and that before the hub.
     pub fn of(name: &str, options: &LoadOptions) -> Result<Location> {
         let path = Path::new(name);
+        if path.join(PHRASE_FILE).is_file() {
+            return Err(ModelError::Unsuitable(format!(
+                "{name} is phrase-based, and this needs a neural model"
+            )));
+        }
         if path.is_dir() {
             return Ok(Location::Folder(path.to_owned()));
         }

@@ -16,6 +16,7 @@ pub use describe::{Description, describe};
 pub(super) use export::copy_file;
 pub use export::export;
 pub(super) use location::Location;
+pub(crate) use location::PHRASE_FILE;
 pub(super) use manifest::without_weights;
 
 use super::architecture::{self, Architecture};

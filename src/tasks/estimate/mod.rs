@@ -20,7 +20,7 @@ use crate::compute::Precision;
 use crate::model::estimator::EstimatorConfig;
 use crate::model::language::primary;
 use crate::model::{LoadOptions, catalogue};
-use crate::text::{Doubt, Flag, Languages, Markup, Outcome, Quality};
+use crate::text::{Doubt, Flag, FlagKind, Languages, Markup, Outcome, Quality};
 pub(super) use parts::word_ranges;
 use parts::{Part, Parted};
 use rater::Rater;
@@ -50,7 +50,7 @@ pub struct Estimate {
     pub gaps: Vec<Tagged>,
     /// The source's words, which are bad where they were mistranslated or left out.
     pub source_words: Vec<Tagged>,
-    /// A poor score, or a segment that had to be scored in parts.
+    /// A poor score, a segment that had to be scored in parts, and what the usual checks found.
     pub flags: Vec<Flag>,
 }
 
@@ -59,6 +59,11 @@ impl Estimate {
     pub fn tags(&self) -> impl Iterator<Item = &Tagged> {
         let words = self.words.iter().map(Some).chain([None]);
         self.gaps.iter().zip(words).flat_map(|(gap, word)| [Some(gap), word]).flatten()
+    }
+
+    /// Whether a check failed, whatever the score.
+    pub fn is_faulty(&self) -> bool {
+        self.flags.iter().any(|flag| ![FlagKind::Quality, FlagKind::Chunked].contains(&flag.kind))
     }
 
     /// The score with the bad words and gaps, for a review.
@@ -211,7 +216,9 @@ impl Estimator {
             .collect();
         for (outcome, estimate) in outcomes.iter_mut().zip(self.estimate(&segments, &mut |_| {})?) {
             outcome.quality = Some(estimate.quality());
-            outcome.flags.extend(estimate.flags);
+            let is_new = |flag: &Flag| !outcome.flags.contains(flag);
+            let new: Vec<_> = estimate.flags.into_iter().filter(is_new).collect();
+            outcome.flags.extend(new);
         }
         Ok(())
     }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::{Estimate, Reading, Sentence, Tagged};
 use crate::tasks::edit::pairing::pair;
 use crate::tasks::engine::EngineError;
+use crate::text::checks::{check, check_placeholders};
 use crate::text::passage::Passage;
 use crate::text::{Flag, FlagKind, Glossary, Languages, Markup, words};
 
@@ -71,6 +72,10 @@ pub struct Parted {
     pub parts: Vec<Part>,
     /// The segment's own words, which a part may cut short.
     words: [Vec<Range<usize>>; 2],
+    /// What the checks found. A model can miss an untranslated sentence or a changed number.
+    faults: Vec<Flag>,
+    /// The translation's placeholders, if they are those of the source.
+    copied: Vec<Range<usize>>,
     is_chunked: bool,
 }
 
@@ -89,6 +94,18 @@ impl Parted {
         for side in [0, 1] {
             (ranges[0][side].start, ranges[last][side].end) = (0, sides[side].text.len());
         }
+        let [wanted, mut copied] = [&source, &target].map(|side| side.placeholders(&side.range));
+        let spelled = |side: usize, places: &[Range<usize>]| {
+            places.iter().map(|place| &sides[side].text[place.clone()]).collect::<Vec<_>>()
+        };
+        let mut faults = check_placeholders(&spelled(0, &wanted), &spelled(1, &copied));
+        copied.retain(|_| faults.is_empty());
+        faults.extend(check(
+            &source.plain(&source.range),
+            &target.plain(&target.range),
+            languages,
+            &glossary,
+        ));
         let texts = sides.map(without_codes);
         let words = texts.each_ref().map(|text| word_ranges(text, tokenized));
         let part = |ranges: [Range<usize>; 2]| Part {
@@ -96,7 +113,13 @@ impl Parted {
             texts: [0, 1].map(|side| texts[side][ranges[side].clone()].to_owned()),
             words: [0, 1].map(|side| within(&words[side], &ranges[side])),
         };
-        Parted { parts: ranges.into_iter().map(part).collect(), words, is_chunked: false }
+        Parted {
+            parts: ranges.into_iter().map(part).collect(),
+            words,
+            faults,
+            copied,
+            is_chunked: false,
+        }
     }
 
     /// Halves the parts that are too long, until none is.
@@ -150,6 +173,13 @@ impl Parted {
             ranges.iter().zip(bad).map(tag).collect()
         };
         let score = (sums[0] / sums[1]) as f32;
+        let (mut words, mut gaps): (Vec<_>, Vec<_>) =
+            (tagged(&self.words[1], &bad[1], thresholds[0]), tagged(&gaps, &bad[2], thresholds[1]));
+        for Tagged { range, is_bad, .. } in words.iter_mut().chain(&mut gaps) {
+            let next =
+                self.copied.get(self.copied.partition_point(|place| place.end <= range.start));
+            *is_bad &= next.is_none_or(|place| place.start >= range.end);
+        }
         let chunked = "A sentence is too long for the estimator, so it was scored in parts.";
         let is_poor = poor.is_some_and(|poor| score < poor);
         let flags = [
@@ -159,12 +189,13 @@ impl Parted {
         Estimate {
             score,
             source_words: tagged(&self.words[0], &bad[0], thresholds[0]),
-            words: tagged(&self.words[1], &bad[1], thresholds[0]),
-            gaps: tagged(&gaps, &bad[2], thresholds[1]),
+            words,
+            gaps,
             flags: flags
                 .into_iter()
                 .filter(|flag| flag.0)
                 .map(|(_, kind, message)| Flag::new(kind, message))
+                .chain(self.faults.iter().cloned())
                 .collect(),
         }
     }

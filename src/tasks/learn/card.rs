@@ -13,7 +13,7 @@ pub fn card(
 ) -> String {
     let settings = &recipe.settings;
     let method = match settings.method {
-        Method::Lora { .. } => "A PEFT LoRA adapter, in f16",
+        Method::Lora { .. } => &format!("A LoRA adapter of rank {}, in f16", history.rank),
         Method::Full => "A Transformers checkpoint, fine-tuned",
         Method::Scratch => "A Transformers checkpoint, trained from random weights",
     };

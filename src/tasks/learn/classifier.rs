@@ -117,6 +117,13 @@ pub fn train_classifier(
         _ if has_scores && classes > 0 => {
             Some("some targets are classes and some are scores".into())
         }
+        _ if labelled
+            .iter()
+            .chain(test)
+            .any(|example| example.second.is_some() != config.pairs) =>
+        {
+            Some("some examples have one text and some have two".into())
+        }
         _ if siamese && !(has_scores && config.pairs) => {
             Some("a Siamese model needs pairs with scores".into())
         }
@@ -129,6 +136,11 @@ pub fn train_classifier(
         None => None,
     };
     refusal.map_or(Ok(()), |reason| Err(TrainError::Data(reason)))?;
+    let count =
+        |class: &String| labelled.iter().filter(|example| example.class() == Some(class)).count();
+    if let Some(class) = config.labels.iter().find(|class| count(class) == 1) {
+        report(Progress::Note(&format!("the class `{class}` has one example; is it a slip?")));
+    }
     if has_scores {
         calibrate(&mut config, parts[0].iter().filter_map(|example| example.score()))?;
     }

@@ -113,6 +113,12 @@ impl Recipe {
         Ok([groups[held..].concat(), groups[..held].iter().map(|group| group[0]).collect()])
     }
 
+    fn text_criterion(&self, model: &Model) -> Criterion {
+        let classes =
+            model.transformer.decoder.as_ref().map_or(0, |decoder| decoder.stack.vocabulary);
+        Criterion::CrossEntropy { classes, smoothing: self.settings.label_smoothing }
+    }
+
     /// Trains a decoder, and leaves it in the workshop's staging folder.
     fn fit_text(
         &self,
@@ -121,14 +127,7 @@ impl Recipe {
         workshop: &Workshop,
         report: &mut dyn FnMut(Progress),
     ) -> Result<History> {
-        let classes = trainer
-            .model()
-            .transformer
-            .decoder
-            .as_ref()
-            .map_or(0, |decoder| decoder.stack.vocabulary);
-        let criterion =
-            Criterion::CrossEntropy { classes, smoothing: self.settings.label_smoothing };
+        let criterion = self.text_criterion(trainer.model());
         Ok(trainer.fit(&[criterion], [examples, held_out], &[], workshop, report)?)
     }
 }

@@ -16,7 +16,6 @@ use super::editor::base_for;
 use super::estimator::USUAL_ENCODER;
 use super::translator::{compare, translate};
 use super::{Recipe, Result, encode_parts, end_token};
-use crate::compute::plan::Criterion;
 use crate::metrics::{Bleu, Comparison};
 use crate::model::estimator::{Architecture, CONFIG_FILE, EstimatorConfig};
 use crate::text::Parallel;
@@ -128,9 +127,7 @@ pub fn train_adversarial(
         encode_parts(&usable, models[1], |pair| referee.judged(pair, &pair.target, true), report)?;
 
     let steps = recipe.settings.steps(usable[0].len());
-    let classes =
-        models[0].transformer.decoder.as_ref().map_or(0, |decoder| decoder.stack.vocabulary);
-    let writing = Criterion::CrossEntropy { classes, smoothing: recipe.settings.label_smoothing };
+    let writing = recipe.text_criterion(models[0]);
     let ([first, second], [own, others], rules) = (trainers, workshops, format!("{game:?}"));
     let mut translator = Player::new(first, writing, &written, steps, &rules, own)?;
     let total = game.pretraining.saturating_add(steps);
@@ -176,13 +173,13 @@ pub fn train_adversarial(
     ];
     for (player, recipe, base, purpose) in [
         (
-            judge,
+            &judge,
             &other,
             &base_names[1],
             "A quality estimator that learnt to tell people's translations from a model's.",
         ),
         (
-            translator,
+            &translator,
             recipe,
             &base_names[0],
             &format!(
@@ -191,7 +188,8 @@ pub fn train_adversarial(
         ),
     ] {
         player.workshop.add("README.md", &card(recipe, base, &player.history, purpose, &facts))?;
-        player.workshop.publish()?;
     }
+    judge.workshop.publish()?;
+    translator.workshop.publish()?;
     Ok(result)
 }

@@ -1,4 +1,4 @@
-//! `train estimator` and `train classifier`.
+//! `train estimator`.
 
 use std::path::{Path, PathBuf};
 
@@ -6,16 +6,16 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use postedit::formats::{Options, Values};
 use postedit::model::estimator::Architecture;
 use postedit::report::without_tags;
-use postedit::tasks::learn::{Judged, Labelled, Target, train_classifier, train_estimator};
+use postedit::tasks::learn::{Judged, train_estimator};
 use postedit::train::TrainSettings;
 
 use super::data::{DataArgs, Reader, same_counts};
 use super::editor::corrections;
 use super::options::TrainArgs;
 use super::progress::display;
-use crate::cli::classify::TextColumns;
 
-const RANK: usize = 8;
+pub const RANK: usize = 8;
+const SCORE_NAMES: [&str; 4] = ["score", "zmean", "da", "hter"];
 
 const ESTIMATOR_EXAMPLES: &str = "Examples:
   postedit train estimator scores.ro-en.tsv scores.et-en.tsv -o my-estimator
@@ -42,7 +42,7 @@ pub struct EstimatorArgs {
     #[arg(value_name = "FILE", required_unless_present_any = ["mt", "decisions"])]
     tables: Vec<PathBuf>,
     /// Column or field of the scores [default: score, z_mean or da; or hter, where lower is better]
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", requires = "tables")]
     score_column: Option<String>,
     /// Files of sources; leave them out if --mt and --pe are bilingual
     #[arg(long, value_name = "FILE", num_args = 1.., requires = "mt")]
@@ -161,8 +161,12 @@ impl EstimatorArgs {
             );
             Ok(Some(values))
         };
-        let numbers =
-            read(if hter.is_empty() { scores } else { hter }, &["score", "zmean", "da", "hter"])?;
+        let numbers = read(if hter.is_empty() { scores } else { hter }, &SCORE_NAMES)?;
+        if let Some(values) =
+            numbers.as_ref().filter(|values| hter.is_empty() && holds_rates(values))
+        {
+            bail!("{} holds edit rates, where lower is better; give it with --hter", values.name);
+        }
         let (tags, source_tags) =
             (read(tags, &["tags"])?, read(&self.source_tags, &["sourcetags"])?);
         let judge = |(row, texts): (usize, &[String; 2])| {
@@ -185,10 +189,8 @@ impl EstimatorArgs {
 /// A table's judgements, and whether its scores are edit rates.
 fn table(reader: &mut Reader, path: &Path, column: Option<&str>) -> Result<(Vec<Judged>, bool)> {
     let options = Options { target_column: column.map(String::from), ..reader.options.clone() };
-    let (values, is_rate) = match Values::read(path, &options, &["score", "zmean", "da"]) {
-        Ok(values) => (values, column.is_some_and(|name| name.to_lowercase().contains("hter"))),
-        Err(error) => (Values::read(path, &options, &["hter"]).map_err(|_| error)?, true),
-    };
+    let values = Values::read(path, &options, &SCORE_NAMES)?;
+    let is_rate = holds_rates(&values);
     let units = reader.units(path, true)?.0;
     let judge = |unit: &postedit::formats::Unit| {
         let row = values.cells.binary_search_by_key(&unit.line, |cell| cell.0).ok();
@@ -203,18 +205,22 @@ fn table(reader: &mut Reader, path: &Path, column: Option<&str>) -> Result<(Vec<
     Ok((
         units
             .iter()
-            .filter(|unit| !unit.source.text.trim().is_empty())
+            .filter(|unit| !unit.source.text.trim().is_empty() && unit.draft().is_some())
             .map(judge)
             .collect::<Result<_>>()?,
         is_rate,
     ))
 }
 
-fn place(values: &Values, row: usize) -> String {
+fn holds_rates(values: &Values) -> bool {
+    values.heading.as_ref().is_some_and(|heading| heading.contains("hter"))
+}
+
+pub fn place(values: &Values, row: usize) -> String {
     format!("{}, line {}", values.name, values.cells[row].0)
 }
 
-fn score(values: &Values, row: usize, is_rate: bool) -> Result<f32> {
+pub fn score(values: &Values, row: usize, is_rate: bool) -> Result<f32> {
     let text = &values.cells[row].1;
     let number =
         Values::number(text).map(|number| number as f32).filter(|number| number.is_finite());
@@ -226,75 +232,4 @@ fn score(values: &Values, row: usize, is_rate: bool) -> Result<f32> {
 fn bad_tags(values: &Values, row: usize) -> Result<Vec<bool>> {
     Values::tags(&values.cells[row].1)
         .with_context(|| format!("{}: expected only OK and BAD", place(values, row)))
-}
-
-const CLASSIFIER_EXAMPLES: &str = "Examples:
-  postedit train classifier train.tsv --test dev.tsv -o sentiment
-  postedit train classifier pairs.jsonl --text premise hypothesis -o entailment
-  postedit train classifier similarity.tsv --regression --siamese -o similarity
-  postedit classify new.tsv --model sentiment";
-
-#[derive(clap::Args)]
-#[command(after_help = CLASSIFIER_EXAMPLES)]
-pub struct ClassifierArgs {
-    /// Tables or JSON Lines with one or two texts and a label in each row
-    #[arg(value_name = "FILE", required = true)]
-    tables: Vec<PathBuf>,
-    /// Examples to report on [default: the held-out ones]
-    #[arg(long, value_name = "FILE")]
-    test: Option<PathBuf>,
-    #[command(flatten)]
-    columns: TextColumns,
-    /// Column or field of the labels [default: label, gold_label, is_duplicate, quality or score]
-    #[arg(long, value_name = "NAME")]
-    label: Option<String>,
-    /// The labels are numbers to predict, not classes [default: if any has a fraction]
-    #[arg(long)]
-    regression: bool,
-    /// Score a pair by the cosine of its texts, read apart
-    #[arg(long)]
-    siamese: bool,
-    #[command(flatten)]
-    train: TrainArgs,
-}
-
-pub fn classifier(args: ClassifierArgs) -> Result<()> {
-    let usual = ["label", "goldlabel", "isduplicate", "quality", "score"];
-    let read = |path: &PathBuf| {
-        Ok((
-            args.columns.read(path)?,
-            Values::read(path, &args.columns.options(args.label.as_deref()), &usual)?,
-        ))
-    };
-    let tables = args.tables.iter().chain(&args.test).map(read).collect::<Result<Vec<_>>>()?;
-    let mut labels = tables.iter().flat_map(|(_, labels)| &labels.cells);
-    let regression = args.regression
-        || labels.any(|(_, text)| Values::number(text).is_some_and(|number| number.fract() != 0.0));
-    let mut sets = Vec::new();
-    for (rows, labels) in tables {
-        ensure!(
-            rows.len() == labels.cells.len(),
-            "{}: its texts and labels differ in number",
-            labels.name
-        );
-        let label = |(row, (_, first, second))| {
-            let target =
-                match labels.cells.get(row).map_or("", |(_, text): &(usize, String)| text.trim()) {
-                    "" => bail!("{}: there is no label", place(&labels, row)),
-                    _ if regression => Target::Score(score(&labels, row, false)?),
-                    class => Target::Class(class.to_owned()),
-                };
-            Ok(Labelled { first, second, target })
-        };
-        sets.push(rows.into_iter().enumerate().map(label).collect::<Result<Vec<_>>>()?);
-    }
-    let test = args.test.as_ref().and_then(|_| sets.pop()).unwrap_or_default();
-    let (labelled, names) = (
-        sets.concat(),
-        args.tables.iter().map(|path| path.file_name().unwrap_or_default().to_string_lossy()),
-    );
-    let data = format!("{} examples from {}", labelled.len(), names.collect::<Vec<_>>().join(", "));
-    let recipe = args.train.recipe(TrainSettings::for_labels, RANK, data)?;
-    let report = train_classifier(&recipe, [&labelled, &test], args.siamese, &mut display())?;
-    args.train.conclude(&report, &report.to_string(), &report.history)
 }

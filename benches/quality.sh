@@ -54,8 +54,8 @@ editors() {
         --ter-case-sensitive --ter-normalized --json | show '| Do nothing | {ter[score]:.2f} |'
     echo
     for arch; do
-        local budget=(--epochs 1 --beam 1 --held-out 300 --model "$t5")
-        [ "$arch" != bert ] || budget=(--epochs 1 --beam 1 --held-out 300 --learning-rate 0.0005)
+        local budget=(--epochs 1 --dropout 0 --beam 1 --held-out 300 --model "$t5")
+        [ "$arch" != bert ] || budget=(--epochs 1 --dropout 0 --beam 1 --held-out 300 --learning-rate 0.0005)
         [ "$arch" != phrase ] || budget=()
         train "$arch" editor --src "$it.src" --mt "$it.mt" --pe "$it.pe" --from en --to de --arch "$arch" "${budget[@]}"
         echo -n "| \`$arch\` | " && edited it.dev --model "$out/$arch"
@@ -86,7 +86,7 @@ context() {
     in_context 'Stock, `--context 1`' "$t5" 1
     for arch; do
         train "$arch" translator --src "$scat.en" --ref "$scat.fr" --context "$scat.context.en" "$scat.context.fr" \
-            --from en --to fr --model "$t5" --arch "$arch" --epochs 1 --held-out 200 --learning-rate 0.0005
+            --from en --to fr --model "$t5" --arch "$arch" --epochs 1 --dropout 0 --held-out 200 --learning-rate 0.0005
         in_context "\`$arch\`" "$out/$arch" 1
     done
 }

@@ -6,7 +6,7 @@ use super::{Result, TrainError};
 use crate::model::architecture::Architecture;
 
 /// Without a number of epochs, a run sees about this many examples.
-const USUAL_EXAMPLES: usize = 30_000;
+const USUAL_EXAMPLES: usize = 45_000;
 
 /// Which weights change.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -84,7 +84,7 @@ impl TrainSettings {
     /// Settings that suit a model with a decoder.
     pub fn for_text(method: Method) -> Self {
         let (learning_rate, dropout) = match method {
-            Method::Lora { .. } => (1.5e-3, 0.0),
+            Method::Lora { .. } => (1.5e-3, 0.05),
             Method::Full => (1e-4, 0.1),
             Method::Scratch => (5e-4, 0.1),
         };
@@ -113,13 +113,15 @@ impl TrainSettings {
     /// Settings that suit an encoder with a head.
     pub fn for_labels(method: Method) -> Self {
         let learning_rate = if method == Method::Full { 2e-5 } else { 4e-4 };
-        TrainSettings { learning_rate, batch: 16, ..Self::for_text(method) }
+        let usual = Self::for_text(method);
+        let dropout = if matches!(method, Method::Lora { .. }) { 0.0 } else { usual.dropout };
+        TrainSettings { learning_rate, dropout, batch: 16, ..usual }
     }
 
     /// Settings that suit a decoder which learns from its own samples, whose gradients are noisy.
     pub fn for_policy(method: Method) -> Self {
         let usual = Self::for_text(method);
-        TrainSettings { learning_rate: usual.learning_rate / 5.0, batch: 16, ..usual }
+        TrainSettings { learning_rate: usual.learning_rate / 5.0, dropout: 0.0, batch: 16, ..usual }
     }
 
     /// Checks that every setting is in range.

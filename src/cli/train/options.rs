@@ -43,7 +43,7 @@ pub struct TrainArgs {
     /// Leave a part as it is: encoder, decoder, embeddings, or the start of tensors' names
     #[arg(long, value_name = "PART", value_delimiter = ',')]
     freeze: Vec<String>,
-    /// Passes over the data [default: 2 for 12,000 examples or more, up to 10 for fewer]
+    /// Passes over the data [default: from 2 to 10, for about 45,000 examples]
     #[arg(long, value_name = "N")]
     epochs: Option<usize>,
     /// End after this many steps
@@ -67,7 +67,7 @@ pub struct TrainArgs {
     /// Longest gradient; 0 allows any [default: 1]
     #[arg(long, value_name = "X")]
     clip: Option<f32>,
-    /// Share of units dropped [default: 0 for an adapter, else 0.1]
+    /// Share of units dropped [default: 0.05 for an adapter, 0 for an encoder's, else 0.1]
     #[arg(long, value_name = "P")]
     dropout: Option<f32>,
     /// Share of a target's probability spread over all classes

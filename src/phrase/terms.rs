@@ -98,7 +98,7 @@ impl AlignedCorpus<'_> {
             let is_common = counts[id as usize] > ALWAYS_FEW.max(total / MOST_SHARE);
             let is_short = match word.chars().count() {
                 0..=2 => !word.starts_with(is_unspaced) || is_common,
-                3..=4 => is_common,
+                3 => is_common,
                 _ => false,
             };
             word.starts_with(char::is_alphabetic)

@@ -59,7 +59,7 @@ fn alignment_finds_the_dictionary_the_word_order_and_the_terms() {
     assert!(found["distortion"]["-1"].as_f64() > found["distortion"]["-2"].as_f64());
 
     let json = desk.run("align --src src --tgt tgt --json", &[]).ok();
-    assert!(json.lines().nth(200).unwrap().contains(r#"{"source":[9,12],"target":[14,18]}"#));
+    assert!(json.lines().nth(200).unwrap().contains(r#"{"source":[9,12],"target":[13,17]}"#));
     desk.run("align --src src --tgt tgt --from en --to eo --terms -o terms.tsv", &[]).ok();
     let terms = read(desk.path("terms.tsv"));
     assert!(

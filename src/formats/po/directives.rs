@@ -40,12 +40,21 @@ pub(super) fn escape_strays(text: &str, flag: &str, originals: &[&str]) -> Optio
     };
     let found = originals.iter().flat_map(|original| pattern.find_iter(original));
     let known: HashSet<_> = found.map(|found| found.as_str()).chain(["%%", "{{", "}}"]).collect();
+    let names: HashSet<_> = known.iter().filter_map(|directive| name_of(directive)).collect();
     let escaped = pattern.replace_all(text, |found: &regex::Captures| match &found[0] {
         // A translator may number directives in order to move them.
         directive if known.contains(directive) || directive.contains('$') => directive.to_owned(),
+        directive if name_of(directive).is_some_and(|name| names.contains(name)) => {
+            directive.to_owned()
+        }
         stray => signs
             .iter()
             .fold(stray.to_owned(), |text, &sign| text.replace(sign, &format!("{sign}{sign}"))),
     });
     Some(escaped.into_owned())
+}
+
+/// The argument of a directive such as `%(count)d`, which a translator may format in another way.
+fn name_of(directive: &str) -> Option<&str> {
+    Some(directive.strip_prefix("%(")?.split_once(')')?.0)
 }

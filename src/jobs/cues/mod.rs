@@ -74,6 +74,7 @@ impl Joined {
     /// An outcome for each cue. The first gets the flags and rules.
     pub fn spread(&self, whole: Outcome, languages: &Languages) -> Vec<Outcome> {
         let Outcome { target, mut flags, mut rules, quality } = whole;
+        let is_copied = target == self.source;
         let shares = cuts::shares(&self.source, &self.ends, &target, languages);
         let shares = shares.unwrap_or_else(|| {
             let message =
@@ -88,10 +89,12 @@ impl Joined {
             part.push_from(&target, share.clone());
             part.push_from(cue, words.end..cue.text.len());
             Outcome {
-                target: part,
+                target: if is_copied { cue.clone() } else { part },
                 flags: std::mem::take(&mut flags),
                 rules: std::mem::take(&mut rules),
-                quality: quality.as_ref().map(|quality| within(quality, &share, words.start)),
+                quality: quality.as_ref().map(|quality| {
+                    within(quality, if is_copied { &(0..0) } else { &share }, words.start)
+                }),
             }
         };
         self.cues.iter().zip(shares).map(outcome).collect()

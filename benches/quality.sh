@@ -79,7 +79,7 @@ context() {
     [ $# -gt 0 ] || set -- 2-to-{1,2} {s,t}-{concat,gate,hier} s-hier-to-2 s-t-hier-to-2
     for side in en fr; do
         # A blank line parts the dialogues.
-        head -n "${LINES_OF_DIALOGUE:-2000}" "$data/context/diabla.$side" |
+        head -n "${LINES_OF_DIALOGUE:-1000}" "$data/context/diabla.$side" |
             awk -v ids="$data/context/diabla.doc" '{ getline id <ids } NR > 1 && id != last { print "" } { last = id; print }' >"$out/diabla.$side"
     done
     in_context 'Stock, no context' "$t5" 0
@@ -104,7 +104,7 @@ adversarial() {
     echo "| Before |$(bleu "$t5")"
     for objective; do
         train "$objective" adversarial --src "$older.en" --ref "$older.de" --from en --to de --model "$t5" \
-            --discriminator "$encoder" --objective "$objective" --pretrain-steps 96 --max-steps 64 --held-out 200
+            --discriminator "$encoder" --objective "$objective" --pretrain-steps 64 --max-steps 48 --held-out 200
         echo "| $objective |$(bleu "$out/$objective")$(agreement en-de kendall --model "$out/$objective-discriminator")"
     done
 }

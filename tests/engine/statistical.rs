@@ -66,7 +66,7 @@ fn alignment_finds_the_dictionary_the_word_order_and_the_terms() {
         NOUNS.iter().all(|[word, other]| terms.contains(&format!("\n{word}\t{other}\t"))),
         "{terms}"
     );
-    assert!(!terms.contains("the") && !terms.contains("\ndrive\t"), "{terms}");
+    assert!(["\nthe", "the\t", "\ndrive\t"].iter().all(|part| !terms.contains(part)), "{terms}");
     let glossary = postedit::formats::read_glossary(&desk.path("terms.tsv"), "en", "eo", None);
     assert_eq!(glossary.unwrap().terms().len(), terms.lines().count() - 1);
     desk.run("align src", &[]).fails_with(&["src holds one language"]);

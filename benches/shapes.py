@@ -57,7 +57,7 @@ def save_random_model(shape: str, folder: Path) -> str:
         vocabulary = write_vocabulary(path, pieces, specials, [], size - M2M_ADDED_TOKENS)
         tokenizer = transformers.M2M100Tokenizer(vocabulary, pieces)
         # CTranslate2's converter no longer finds the language codes, and fills in for them.
-        tokenizer.init_kwargs["num_madeup_words"] = M2M_ADDED_TOKENS
+        tokenizer.num_madeup_words = M2M_ADDED_TOKENS
         config = transformers.M2M100Config(vocab_size=size, **sizes(layers=12, width=1024))
         model = transformers.M2M100ForConditionalGeneration(config)
     tokenizer.save_pretrained(folder)
